@@ -1,0 +1,93 @@
+/* vasculum: 3D ultrasound localization microscopy on MPI.
+ * SPDX-License-Identifier: GPL-3.0-or-later
+ *
+ * A function that takes a communicator is collective on it, and gives every rank the same status
+ * and message. Strings that the library returns are released with free(). */
+#ifndef VASCULUM_H
+#define VASCULUM_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ULM_API __attribute__((visibility("default")))
+
+/** The values are the command's exit statuses. */
+typedef enum {
+    ULM_OK = 0,
+    ULM_EFAILED = 1, /**< The system let us down: a full disk, say */
+    ULM_EINPUT = 2,  /**< Bad usage, settings or input */
+} ulm_status;
+
+/** Filled when a call fails: names the file or the full key, and the cause. */
+typedef struct {
+    char text[1024];
+} ulm_error;
+
+/** Hears how a job is going, on rank 0 only. Either function, or the whole, may be NULL. */
+typedef struct {
+    void (*message)(void *context, const char *line);
+    /** `seconds_left` is negative until there is something to estimate it from. */
+    void (*progress)(void *context, const char *task, double fraction, double seconds_left);
+    void *context;
+} ulm_listener;
+
+ULM_API const char *ulm_version(void);
+
+/** Starts MPI with the options that suit vasculum. A program that starts MPI itself skips this. */
+ULM_API void ulm_start(int *argc, char ***argv);
+ULM_API void ulm_stop(void);
+
+/* Settings ------------------------------------------------------------------------------------ */
+
+typedef enum { ULM_CONFIGURATION, ULM_SCENE } ulm_settings_kind;
+typedef struct ulm_settings ulm_settings;
+
+/** Reads the YAML file at `path` (NULL: defaults only), then applies `overrides`, a NULL-ended
+ *  list of "KEY=VALUE" (or NULL). The caller owns *out, which is NULL on failure. */
+ULM_API ulm_status ulm_settings_load(MPI_Comm comm, ulm_settings_kind kind, const char *path,
+                                     const char *const *overrides, ulm_settings **out,
+                                     ulm_error *err);
+ULM_API void ulm_settings_free(ulm_settings *settings);
+
+/** Every key with its default, range and meaning, as a Markdown table. */
+ULM_API char *ulm_settings_reference(ulm_settings_kind kind);
+
+/* Jobs ---------------------------------------------------------------------------------------- */
+
+/** The main job: writes `folder`/result.h5 and report.html, reusing what an earlier run saved. */
+ULM_API ulm_status ulm_run(MPI_Comm comm, const ulm_settings *configuration, const char *folder,
+                           const ulm_listener *listener, ulm_error *err);
+
+/** Makes the checks of ulm_run() and tells the listener its plan; writes nothing. */
+ULM_API ulm_status ulm_dry_run(MPI_Comm comm, const ulm_settings *configuration,
+                               const ulm_listener *listener, ulm_error *err);
+
+/** Writes the beamformed volumes, unfiltered, to an HDF5 file. */
+ULM_API ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const char *path,
+                                const ulm_listener *listener, ulm_error *err);
+
+/** Writes `folder`/channels.uff, truth.h5 and config.yaml. */
+ULM_API ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *scene, const char *folder,
+                                const ulm_listener *listener, ulm_error *err);
+
+/* Questions about files; not collective ------------------------------------------------------- */
+
+/** The accuracy of a result against a truth, as JSON. */
+ULM_API ulm_status ulm_score(const char *result_path, const char *truth_path, char **json,
+                             ulm_error *err);
+
+/** What a recording or a result holds. */
+ULM_API ulm_status ulm_describe(const char *path, char **text, ulm_error *err);
+
+/** A configuration to start from, as YAML, for a NULL-ended list of recordings. */
+ULM_API ulm_status ulm_suggest_configuration(const char *const *paths, char **yaml, ulm_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

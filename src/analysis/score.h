@@ -1,0 +1,16 @@
+/* Accuracy against a truth. A point is a hit when the optimal pairing of its frame puts it within a
+ * quarter wavelength of a bubble. The outer two wavelengths of the region are not scored. */
+#pragma once
+#include "base/points.h"
+
+/** Figures that cannot be had are NaN. */
+typedef struct {
+    double jaccard, recall, precision;
+    double rmse_wavelengths, bias_wavelengths;
+    double median_velocity_error, link_precision; /* for tracks only */
+} ulm_accuracy;
+
+ulm_accuracy ulm_score_points(const GArray *points, const ulm_truth *truth);
+
+/** The rows are by track, then frame. */
+ulm_accuracy ulm_score_tracks(const GArray *rows, const ulm_truth *truth);

@@ -1,0 +1,30 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <glib/gstdio.h>
+
+ulm_status ulm_make_folder(const char *path, ulm_error *err) {
+    if (g_mkdir_with_parents(path, 0777) != 0 || g_access(path, W_OK) != 0)
+        return ulm_refuse(err, "%s: cannot write to this folder: %s", path, g_strerror(errno));
+    return ULM_OK;
+}
+
+char *ulm_draft_path(const char *path) {
+    return g_strdup_printf("%s.%08x.partial", path, g_random_int());
+}
+
+ulm_status ulm_publish(const char *draft, const char *path, ulm_status status, ulm_error *err) {
+    if (status == ULM_OK && g_rename(draft, path) != 0)
+        status = ulm_fail(err, "%s: cannot write: %s", path, g_strerror(errno));
+    if (status != ULM_OK)
+        g_unlink(draft);
+    return status;
+}
+
+ulm_status ulm_write_text(const char *path, const char *text, ulm_error *err) {
+    g_autoptr(GError) failure = NULL;
+    if (!g_file_set_contents(path, text, -1, &failure))
+        return ulm_fail(err, "%s", failure->message);
+    return ULM_OK;
+}

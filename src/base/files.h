@@ -1,0 +1,13 @@
+/* A file gets its name only once it is whole, so a failed or killed job leaves no partial one. */
+#pragma once
+#include "base/error.h"
+
+ulm_status ulm_make_folder(const char *path, ulm_error *err);
+
+/** A name beside `path` that no other job uses; released with g_free(). */
+char *ulm_draft_path(const char *path);
+
+/** Renames the draft to `path` if `status` is ULM_OK, else removes it. Returns the outcome. */
+ulm_status ulm_publish(const char *draft, const char *path, ulm_status status, ulm_error *err);
+
+ulm_status ulm_write_text(const char *path, const char *text, ulm_error *err);

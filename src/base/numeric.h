@@ -1,0 +1,17 @@
+/* Small dense arithmetic, for problems too small to repay a call into LAPACK. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+
+/** Overwrites the lower triangle of the n x n matrix with its Cholesky factor; false if the matrix
+ *  is not positive definite. */
+bool ulm_cholesky(int n, double *matrix);
+
+/** Solves with that factor, in place. */
+void ulm_cholesky_solve(int n, const double *factor, double *vector);
+
+/** One diagonal entry of the factored matrix's inverse; n is at most 64. */
+double ulm_cholesky_variance(int n, const double *factor, int index);
+
+/** The value below which `share` of them lie; reorders them. NaN if there are none. */
+double ulm_quantile(double *values, size_t count, double share);

@@ -1,0 +1,49 @@
+/* The rows that localization and tracking hand on, kept in GArrays. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/** A bubble detected in one frame. */
+typedef struct {
+    int64_t frame;
+    double position_m[3];
+    float error_m[3]; /* one standard deviation */
+    float snr_db;
+} ulm_point;
+
+/** A track in one frame. */
+typedef struct {
+    int64_t track, frame;
+    double position_m[3];
+    double velocity_m_s[3];
+    float snr_db;      /* 0 where predicted */
+    uint8_t predicted; /* no detection: the row fills a gap */
+} ulm_track_row;
+
+#define ULM_ARRAY(type) g_array_new(false, true, sizeof(type))
+#define ULM_ITEMS(array, type) ((type *)(void *)(array)->data)
+
+/** For comparison functions: -1, 0 or 1. */
+#define ULM_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/** Orders points by frame, then z, y and x. */
+int ulm_point_order(const void *a, const void *b);
+
+/** Where a simulated bubble really was in one frame. */
+typedef struct {
+    int64_t bubble, frame;
+    double position_m[3];
+    double velocity_m_s[3];
+    double strength;
+} ulm_truth_row;
+
+typedef struct {
+    GArray *rows; /* of ulm_truth_row, by frame */
+    double wavelength_m, frame_rate_hz, step_m;
+    double region_m[3][2];
+    int frames;
+} ulm_truth;
+
+void ulm_truth_clear(ulm_truth *truth);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_truth, ulm_truth_clear)

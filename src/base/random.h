@@ -1,0 +1,32 @@
+/* Seeded random numbers (SplitMix64). A stream is named by what it is for, never by a rank, so any
+ * split of the work draws the same numbers. */
+#pragma once
+#include <math.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t state;
+} ulm_random;
+
+static inline uint64_t ulm_random_bits(ulm_random *random) {
+    uint64_t bits = random->state += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
+    return bits ^ (bits >> 31);
+}
+
+static inline ulm_random ulm_random_stream(uint64_t seed, uint64_t name) {
+    ulm_random random = {seed};
+    random.state = ulm_random_bits(&random) ^ name;
+    return (ulm_random){ulm_random_bits(&random)};
+}
+
+/** Never equal to either end. */
+static inline double ulm_uniform(ulm_random *random, double low, double high) {
+    return low + (high - low) * ((double)(ulm_random_bits(random) >> 12) + 0.5) * 0x1p-52;
+}
+
+static inline double ulm_normal(ulm_random *random) {
+    const double radius = sqrt(-2 * log(ulm_uniform(random, 0, 1)));
+    return radius * cos(ulm_uniform(random, 0, 2 * M_PI));
+}

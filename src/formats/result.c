@@ -1,0 +1,156 @@
+#include "formats/result.h"
+
+#include <libdeflate.h>
+#include <string.h>
+
+enum { VERSION = 1, MAPS = 3 };
+
+/* A brick is one chunk of each map. HDF5 stores no chunk that was never written, and its readers
+ * need no plug-in for deflate. */
+static const struct {
+    const char *name, *unit;
+    size_t offset, components;
+} maps[MAPS] = {
+    {"maps/density", "tracks", offsetof(ulm_brick, density), 1},
+    {"maps/speed", "m/s", offsetof(ulm_brick, speed_m_s), 1},
+    {"maps/velocity", "m/s", offsetof(ulm_brick, velocity_m_s), 3},
+};
+
+typedef struct {
+    int low[3];
+    uint32_t map, bytes;
+} chunk_header;
+
+static ulm_status create_map(hid_t file, size_t map, const ulm_grid *grid, ulm_error *err) {
+    const int rank = maps[map].components > 1 ? 4 : 3;
+    const hsize_t chunk[4] = {ULM_BRICK_EDGE, ULM_BRICK_EDGE, ULM_BRICK_EDGE, 3};
+    hsize_t size[4] = {0, 0, 0, 3}, most[4] = {0, 0, 0, 3};
+    ULM_EACH_AXIS (k) {
+        size[2 - k] = (hsize_t)grid->size[k];
+        most[2 - k] = MAX(size[2 - k], ULM_BRICK_EDGE);
+    }
+    g_auto(ulm_h5) space = H5Screate_simple(rank, size, most),
+                   layout = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(layout, rank, chunk);
+    H5Pset_deflate(layout, 1);
+    g_auto(ulm_h5) dataset =
+        H5Dcreate2(file, maps[map].name, map == 0 ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT, space,
+                   H5P_DEFAULT, layout, H5P_DEFAULT);
+    ULM_TRY(ulm_h5_written(dataset, err));
+    return ulm_h5_set_text(dataset, ".", "unit", maps[map].unit, err);
+}
+
+static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *err) {
+    g_autofree double *times_s = g_new(double, h->frames);
+    g_autofree uint8_t *used = memset(g_malloc(h->frames), 1, h->frames);
+    for (size_t f = 0; f < h->frames; f++)
+        times_s[f] = (double)f / h->frame_rate_hz;
+    const ulm_h5_shape frames = {1, {h->frames}}, ensembles = {1, {h->ensembles}};
+    ULM_TRY(ulm_h5_put(file, "frames/time", H5T_NATIVE_DOUBLE, frames, times_s, err));
+    ULM_TRY(ulm_h5_set_text(file, "frames/time", "unit", "s", err));
+    ULM_TRY(ulm_h5_put(file, "frames/used", H5T_NATIVE_UINT8, frames, used, err));
+    ULM_TRY(ulm_h5_put(file, "ensembles/first_frame", H5T_NATIVE_INT64, ensembles, h->first_frames,
+                       err));
+    return ulm_h5_put(file, "ensembles/clutter_rank", H5T_NATIVE_INT64, ensembles, h->clutter_ranks,
+                      err);
+}
+
+ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *h, ulm_error *err) {
+    ULM_TRY(ulm_h5_set_version(file, VERSION, err));
+    ULM_TRY(ulm_table_create(file, &ulm_point_table, h->points, err));
+    ULM_TRY(ulm_table_create(file, &ulm_track_table, h->track_rows, err));
+    g_auto(ulm_h5) group = H5Gcreate2(file, "maps", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    ULM_TRY(ulm_h5_set_numbers(file, "maps", "origin", 3, h->map_grid.origin_m, err));
+    ULM_TRY(ulm_h5_set_numbers(file, "maps", "step", 3, h->map_grid.step_m, err));
+    for (size_t map = 0; map < MAPS; map++)
+        ULM_TRY(create_map(file, map, &h->map_grid, err));
+    return ULM_OK;
+}
+
+ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *err) {
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *created = g_date_time_format(now, "%FT%TZ");
+    const int64_t tracks = (int64_t)h->tracks;
+    ULM_TRY(put_frames(file, h, err));
+    ULM_TRY(ulm_h5_set(file, "tracks", "count", H5T_NATIVE_INT64, (ulm_h5_shape){0}, &tracks, err));
+    ULM_TRY(ulm_h5_set(file, ".", "ranks", H5T_NATIVE_INT, (ulm_h5_shape){0}, &h->ranks, err));
+    ULM_TRY(ulm_h5_set_numbers(file, ".", "wavelength", 1, &h->wavelength_m, err));
+    ULM_TRY(ulm_h5_set_numbers(file, ".", "frame_rate", 1, &h->frame_rate_hz, err));
+    const char *const texts[][2] = {{"created", created},
+                                    {"configuration", h->source},
+                                    {"settings", h->settings},
+                                    {"inputs", h->inputs},
+                                    {"kernels", h->kernels}};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        ULM_TRY(ulm_h5_set_text(file, ".", texts[i][0], texts[i][1], err));
+    g_auto(ulm_h5) group = H5Gcreate2(file, "seconds", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    for (size_t stage = 0; stage < ULM_STAGES; stage++)
+        ULM_TRY(ulm_h5_set_numbers(file, "seconds", ulm_stage_names[stage], 1,
+                                   &h->timer.seconds[stage], err));
+    return ULM_OK;
+}
+
+ulm_brick_packer *ulm_brick_packer_new(void) {
+    return libdeflate_alloc_compressor(1);
+}
+
+void ulm_brick_packer_free(ulm_brick_packer *packer) {
+    libdeflate_free_compressor(packer);
+}
+
+void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, GArray *packed) {
+    char deflated[sizeof *brick]; /* larger than any one map's worst case */
+    for (uint32_t map = 0; map < MAPS; map++) {
+        const size_t bytes = libdeflate_zlib_compress(
+            packer, (const char *)brick + maps[map].offset,
+            ULM_BRICK_VOXELS * maps[map].components * sizeof(float), deflated, sizeof deflated);
+        const chunk_header header = {
+            {brick->low[0], brick->low[1], brick->low[2]}, map, (uint32_t)bytes};
+        g_array_append_vals(packed, &header, sizeof header);
+        g_array_append_vals(packed, deflated, header.bytes);
+    }
+}
+
+ulm_status ulm_result_put_bricks(hid_t file, const GArray *packed, ulm_error *err) {
+    ulm_h5 datasets[MAPS];
+    for (size_t map = 0; map < MAPS; map++)
+        datasets[map] = H5Dopen2(file, maps[map].name, H5P_DEFAULT);
+    ulm_status status = ULM_OK;
+    chunk_header header;
+    for (size_t at = 0; at < packed->len && status == ULM_OK; at += sizeof header + header.bytes) {
+        memcpy(&header, packed->data + at, sizeof header);
+        const hsize_t corner[4] = {(hsize_t)header.low[2], (hsize_t)header.low[1],
+                                   (hsize_t)header.low[0]};
+        status = ulm_h5_written(H5Dwrite_chunk(datasets[header.map], H5P_DEFAULT, 0, corner,
+                                               header.bytes, packed->data + at + sizeof header),
+                                err);
+    }
+    for (size_t map = 0; map < MAPS; map++)
+        status = ulm_h5_finish(&datasets[map], status, err);
+    return status;
+}
+
+ulm_status ulm_result_open(const char *path, ulm_h5 *file, ulm_error *err) {
+    ULM_TRY(ulm_h5_open(path, file, err));
+    return ulm_error_at(ulm_h5_check_version(*file, VERSION, err), path, err);
+}
+
+char *ulm_result_describe(hid_t file) {
+    g_auto(ulm_h5) group = H5Gopen2(file, "maps", H5P_DEFAULT),
+                   tracks = H5Gopen2(file, "tracks", H5P_DEFAULT);
+    double step_m[3], count = 0;
+    if (!ulm_h5_attribute(group, "step", 3, step_m) ||
+        !ulm_h5_attribute(tracks, "count", 1, &count))
+        return NULL;
+    const ulm_h5_shape size = ulm_h5_shape_of(file, maps[0].name);
+    g_autofree char *version = ulm_h5_text(file, "vasculum_version");
+    g_autofree char *created = ulm_h5_text(file, "created");
+    return g_strdup_printf("  result of vasculum %s, made %s\n"
+                           "  frames: %llu\n  localizations: %zu\n  tracks: %.0f, with %zu rows\n"
+                           "  maps: %llu x %llu x %llu voxels (x, y, z) of %.4g um\n",
+                           version ? version : "?", created ? created : "?",
+                           ulm_h5_shape_of(file, "frames/time").size[0],
+                           ulm_table_rows(file, &ulm_point_table), count,
+                           ulm_table_rows(file, &ulm_track_table), size.size[2], size.size[1],
+                           size.size[0], step_m[0] * 1e6);
+}

@@ -1,0 +1,39 @@
+/* result.h5. One rank writes it, piece by piece; all ranks compress the maps for it. */
+#pragma once
+#include "base/brick.h"
+#include "base/geometry.h"
+#include "base/progress.h"
+#include "formats/tables.h"
+
+typedef struct {
+    ulm_grid map_grid;
+    size_t frames, points, tracks, track_rows;
+    size_t ensembles;
+    int64_t *first_frames, *clutter_ranks; /* per ensemble */
+    double frame_rate_hz, wavelength_m;
+    const char *source, *settings, *inputs, *kernels;
+    int ranks;
+    ulm_timer timer;
+} ulm_result_header;
+
+/** Creates the tables and maps, all still to be filled. */
+ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *header, ulm_error *err);
+
+/** Writes the rest of the header, which may have changed since. */
+ulm_status ulm_result_sign(hid_t file, const ulm_result_header *header, ulm_error *err);
+
+/** Appends a brick to `packed`, compressed as the file stores it. */
+typedef struct libdeflate_compressor ulm_brick_packer;
+ulm_brick_packer *ulm_brick_packer_new(void);
+void ulm_brick_packer_free(ulm_brick_packer *packer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ulm_brick_packer, ulm_brick_packer_free)
+void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, GArray *packed);
+
+/** Stores any number of packed bricks. */
+ulm_status ulm_result_put_bricks(hid_t file, const GArray *packed, ulm_error *err);
+
+/** Opens a result for reading, and checks its version. */
+ulm_status ulm_result_open(const char *path, ulm_h5 *file, ulm_error *err);
+
+/** A few lines on what the file holds; NULL if it is no result. */
+char *ulm_result_describe(hid_t file);

@@ -1,0 +1,163 @@
+#include "localize/learn_psf.h"
+
+#include "base/memory.h"
+#include "localize/search.h"
+
+/* While the PSF lacks its side lobes they must not be taken for bubbles, or it would never learn
+ * them; so the first passes keep only what is bright beside its neighbours. */
+static const struct {
+    size_t frames;
+    float side_lobes;
+} passes[] = {{16, 0.3F}, {24, 0.1F}, {64, 0.05F}};
+
+/* A weighted sum of residuals, per place and table entry. */
+typedef struct {
+    double complex sum;
+    double weight;
+} evidence;
+
+typedef struct {
+    const ulm_psf *psf;
+    float complex *sums; /* laid out as the tables are, as is the next */
+    float *weights;
+    double bubbles;
+} learning;
+
+static const float peak_of_noise = 10; /* the power that it reaches within a PSF's extent */
+
+static bool is_isolated(const ulm_frame *frame, const GArray *spots, const ulm_spot *spot) {
+    for (guint i = 0; i < spots->len; i++) {
+        const ulm_spot *other = &g_array_index(spots, ulm_spot, i);
+        if (other != spot &&
+            ulm_separation(&frame->calibration->optics, spot->at, other->at) < ulm_square(3))
+            return false;
+    }
+    return true;
+}
+
+static float worst_residual(const ulm_frame *frame, const ulm_spot *spot, ulm_box around) {
+    const ulm_canvas *canvas = &frame->sites->canvas;
+    ULM_EACH_AXIS (k)
+        around.low[k] += (int)lround(spot->at[k]);
+    around = ulm_box_overlap(around, canvas->box);
+    float worst = 0;
+    ULM_EACH_ROW (around, y, z) {
+        const float complex *row =
+            frame->volume + ulm_canvas_index(canvas, around.low[ULM_X], y, z);
+        for (int x = 0; x < around.size[ULM_X]; x++)
+            worst = MAX(worst, ulm_power(row[x]));
+    }
+    return worst;
+}
+
+static void add_residuals(void *context, const ulm_frame *frame, size_t frame_index, ulm_box core,
+                          const GArray *spots) {
+    (void)frame_index;
+    learning *l = context;
+    const ulm_canvas *table = &l->psf->canvas, *canvas = &frame->sites->canvas;
+    for (guint i = 0; i < spots->len; i++) {
+        const ulm_spot *spot = &g_array_index(spots, ulm_spot, i);
+        const float power = ulm_power(spot->amplitude);
+        if (power < 2 * frame->threshold || !is_isolated(frame, spots, spot) ||
+            !ulm_spot_is_ours(spot, core, &frame->calibration->imaging.grid))
+            continue;
+        ulm_box seen = canvas->box; /* as offsets from the bubble */
+        ULM_EACH_AXIS (k) {
+            seen.low[k] -= (int)floor(spot->at[k]);
+            seen.size[k] = MAX(seen.size[k] - 1, 1);
+        }
+        seen = ulm_box_overlap(seen, table->box);
+        /* The signal over the noise, where whatever else is unexplained counts as noise too: a
+         * brighter neighbour's errors, a ghost, or a second bubble hidden in this one. */
+        const float weight = power / (1 + worst_residual(frame, spot, table->box) / peak_of_noise);
+        const size_t first = (size_t)(ulm_psf_at(l->psf, spot->at)->table - l->psf->tables);
+        ulm_canvas_add_shifted(ulm_best_kernels(), canvas, frame->volume, table, l->sums + first,
+                               seen, spot->at, weight * conjf(spot->amplitude) / power);
+        ULM_EACH_ROW (seen, y, z) {
+            float *row = l->weights + first + ulm_canvas_index(table, seen.low[ULM_X], y, z);
+            for (int x = 0; x < seen.size[ULM_X]; x++)
+                row[x] += weight;
+        }
+        l->bubbles++;
+    }
+}
+
+/* Entry i of a table's first half, in memory order. The second half mirrors it. */
+static size_t half_index(const ulm_canvas *table, size_t i) {
+    const size_t width = (size_t)table->box.size[ULM_X], height = (size_t)table->box.size[ULM_Y];
+    return table->first + i % width + i / width % height * table->stride[ULM_Y] +
+           i / width / height * table->stride[ULM_Z];
+}
+
+/* Bubbles keep to vessels, so places borrow from their neighbours, and a little from all. */
+static void pool(const ulm_cells *cells, evidence *places) {
+    const double from_neighbours = 0.25, from_all = 0.1 / (double)cells->count;
+    evidence all = {0, 0};
+    for (size_t c = 0; c < cells->count; c++)
+        all = (evidence){all.sum + places[c].sum, all.weight + places[c].weight};
+    size_t stride = 1;
+    ULM_EACH_AXIS (k) {
+        const size_t span = stride * (size_t)cells->along[k];
+        for (size_t start = 0; start < cells->count; start += span)
+            for (size_t line = start; line < start + stride; line++) {
+                evidence before = {0, 0};
+                for (size_t c = line; c < start + span; c += stride) {
+                    const evidence here = places[c];
+                    const evidence after =
+                        c + stride < start + span ? places[c + stride] : (evidence){0, 0};
+                    places[c].sum += from_neighbours * (before.sum + after.sum);
+                    places[c].weight += from_neighbours * (before.weight + after.weight);
+                    before = here;
+                }
+            }
+        stride = span;
+    }
+    for (size_t c = 0; c < cells->count; c++) {
+        places[c].sum += from_all * all.sum;
+        places[c].weight += from_all * all.weight;
+    }
+}
+
+static void correct(MPI_Comm comm, const learning *l, ulm_psf *psf) {
+    const double prior_weight = 200; /* of the PSF as it stands: about one bubble's */
+    const size_t half = ulm_box_voxels(psf->canvas.box) / 2 + 1, places = psf->cells.count;
+    const size_t centre = ulm_canvas_index(&psf->canvas, 0, 0, 0), length = psf->canvas.length;
+    g_autofree evidence *all = ULM_BUFFER(evidence, half * places);
+    for (size_t i = 0; i < half; i++)
+        for (size_t c = 0, entry = half_index(&psf->canvas, i); c < places; c++) {
+            const size_t here = c * length + entry, mirror = c * length + 2 * centre - entry;
+            all[i * places + c] = (evidence){l->sums[here] + conjf(l->sums[mirror]),
+                                             l->weights[here] + l->weights[mirror]};
+        }
+    ulm_sum(comm, (double *)all, half * places * sizeof *all / sizeof(double));
+    for (size_t i = 0; i < half; i++)
+        pool(&psf->cells, all + i * places);
+    for (size_t i = 0; i < half; i++)
+        for (size_t c = 0, entry = half_index(&psf->canvas, i); c < places; c++) {
+            float complex *table = psf->tables + c * length;
+            const evidence *e = &all[i * places + c], *peak = &all[(half - 1) * places + c];
+            const double height = 1 + creal(peak->sum) / (peak->weight + prior_weight);
+            table[entry] =
+                (float complex)((table[entry] + e->sum / (e->weight + prior_weight)) / height);
+            table[2 * centre - entry] = conjf(table[entry]);
+        }
+    ulm_psf_refresh(psf);
+}
+
+void ulm_learn_psf(ulm_whitener *whitener, float threshold, ulm_calibration *calibration) {
+    ulm_psf *psf = &calibration->psf;
+    ulm_psf_set_gaussian(psf, calibration->optics.width);
+    for (size_t pass = 0; pass < G_N_ELEMENTS(passes); pass++) {
+        learning l = {psf, ULM_BUFFER(float complex, ulm_psf_length(psf)),
+                      ULM_BUFFER(float, ulm_psf_length(psf)), 0};
+        const ulm_search search = {
+            calibration,   whitener, ulm_locate_by_fit, threshold, passes[pass].side_lobes, true,
+            add_residuals, &l};
+        ulm_search_frames(&search, passes[pass].frames);
+        correct(whitener->field->comm, &l, psf);
+        ulm_sum(whitener->field->comm, &l.bubbles, 1);
+        calibration->optics.bubbles = l.bubbles;
+        g_free(l.sums);
+        g_free(l.weights);
+    }
+}

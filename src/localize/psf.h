@@ -1,0 +1,37 @@
+/* The point spread function, as a table at each of a few places in the volume. A table is
+ * Hermitian and 1 at its centre, like the output of any matched filter. */
+#pragma once
+#include "localize/imaging.h"
+
+/** What is worked out from one table. */
+typedef struct {
+    const float complex *table;
+    ulm_local_shape centre;
+    float tail[3][ULM_LARGEST_REACH + 2]; /* the most power at that distance or beyond */
+} ulm_psf_place;
+
+typedef struct {
+    ulm_cells cells;
+    ulm_canvas canvas;     /* of one table; its box runs from -reach to reach */
+    float complex *tables; /* (cell, canvas) */
+    ulm_psf_place *places;
+} ulm_psf;
+
+ulm_psf ulm_psf_new(const ulm_imaging *imaging);
+void ulm_psf_clear(ulm_psf *psf);
+double ulm_psf_bytes(const ulm_imaging *imaging);
+
+static inline size_t ulm_psf_length(const ulm_psf *psf) {
+    return psf->cells.count * psf->canvas.length;
+}
+
+void ulm_psf_set_gaussian(ulm_psf *psf, const double width[3]);
+
+/** Updates the places after the tables have changed. */
+void ulm_psf_refresh(ulm_psf *psf);
+
+const ulm_psf_place *ulm_psf_at(const ulm_psf *psf, const double at[3]);
+
+/** Adds a bubble's echo to a volume, as far out as it rises near the noise. */
+void ulm_psf_draw(const ulm_psf *psf, const ulm_psf_place *place, const double at[3],
+                  float complex amplitude, const ulm_canvas *canvas, float complex *volume);

@@ -1,0 +1,50 @@
+#include "localize/search.h"
+
+#include "base/memory.h"
+#include "base/points.h"
+
+typedef struct {
+    const ulm_search *search;
+    ulm_sites sites;
+    float complex *volume;
+    GArray *spots;
+} searching;
+
+static void visit(void *context, size_t block, size_t frame_index, const ulm_piece *pieces,
+                  size_t n_pieces) {
+    searching *s = context;
+    const ulm_search *search = s->search;
+    ulm_whitener *whitener = search->whitener;
+    ulm_whiten(whitener, block, pieces, n_pieces);
+    ulm_sites_select(&s->sites, &whitener->canvas, whitener->volume,
+                     search->every_voxel ? -1 : ULM_SEED_SHARE * search->threshold);
+    ulm_sites_spread(&s->sites, s->volume);
+    const ulm_frame frame = {search->calibration, &whitener->noise,   &s->sites,
+                             search->threshold,   search->side_lobes, s->volume};
+    g_array_set_size(s->spots, 0);
+    search->locate(&frame, s->spots);
+    search->take(search->context, &frame, frame_index,
+                 ulm_block_core(&whitener->field->blocks, block), s->spots);
+}
+
+void ulm_search_frames(const ulm_search *search, size_t count) {
+    const size_t length = search->whitener->canvas.length;
+    searching s = {search, ulm_sites_new(length), ULM_BUFFER(float complex, length),
+                   ULM_ARRAY(ulm_spot)};
+    ulm_field_visit(search->whitener->field, count, visit, &s);
+    ulm_sites_clear(&s.sites);
+    g_free(s.volume);
+    g_array_unref(s.spots);
+}
+
+bool ulm_spot_is_ours(const ulm_spot *spot, ulm_box core, const ulm_grid *grid) {
+    const double clearance = 1.5;
+    ULM_EACH_AXIS (k) {
+        const double at = spot->at[k];
+        if (!(at >= core.low[k] - 0.5 && at < core.low[k] + core.size[k] - 0.5))
+            return false;
+        if (grid->size[k] > 1 && (at < clearance || at > grid->size[k] - 1 - clearance))
+            return false;
+    }
+    return true;
+}

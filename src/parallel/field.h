@@ -1,0 +1,60 @@
+/* One ensemble's volumes, spread over a team: each rank holds every frame of its blocks' cores. */
+#pragma once
+#include "parallel/blocks.h"
+#include "parallel/world.h"
+
+typedef struct {
+    MPI_Comm comm;
+    ulm_blocks blocks;
+    size_t frames, components;
+    ulm_volumes *held; /* this rank's blocks, which are consecutive */
+    size_t first_held, n_held;
+    float complex *outbox; /* a batch of the other ranks' blocks */
+} ulm_field;
+
+/** Room for ensembles of up to `most_frames`. */
+ulm_field ulm_field_new(MPI_Comm team, const ulm_blocks *blocks, size_t most_frames,
+                        size_t components);
+void ulm_field_clear(ulm_field *field);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_field, ulm_field_clear)
+
+/** Frames `first` to `first + count - 1`. */
+typedef struct {
+    size_t first, count;
+} ulm_frames;
+
+/** Frames are made in rounds, in which each rank takes a batch of at most `most` of them. Batches
+ *  are whole vectors of frames, and as equal as can be. */
+typedef struct {
+    size_t frames, rounds, ranks;
+} ulm_schedule;
+
+ulm_schedule ulm_schedule_frames(size_t frames, size_t most, int ranks);
+ulm_frames ulm_batch_of(const ulm_schedule *schedule, size_t round, int rank);
+
+/** Writes some frames of the ensemble to each of the targets, which together cover the grid. */
+typedef ulm_status ulm_frame_maker(void *context, ulm_frames batch, const ulm_volumes *targets,
+                                   size_t n_targets, ulm_error *err);
+
+/** Starts a new ensemble. Each rank makes whole frames, so it reads only its own share of the
+ *  recording, and sends every block to its owner. `batch_frames` never changes. Collective. */
+ulm_status ulm_field_fill(ulm_field *field, size_t frames, size_t batch_frames,
+                          ulm_frame_maker *make, void *context, ulm_error *err);
+
+/** Part of a block's core or halo in one frame: the voxels `part` of an array that holds `box`. */
+typedef struct {
+    const float complex *iq;
+    ulm_box box, part;
+} ulm_piece;
+
+typedef void ulm_block_visitor(void *context, size_t block, size_t frame, const ulm_piece *pieces,
+                               size_t n_pieces);
+
+/** Shows the first component of each held block with its halo, in `count` evenly spread frames (or
+ *  in all, if there are no more). Halos travel a few frames at a time. Collective. */
+void ulm_field_visit(const ulm_field *field, size_t count, ulm_block_visitor *visit, void *context);
+
+/** Frame `index` of `count` evenly spread ones. */
+static inline size_t ulm_spread_frame(const ulm_field *field, size_t index, size_t count) {
+    return ulm_share(field->frames, 2 * index + 1, 2 * count);
+}

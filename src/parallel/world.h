@@ -1,0 +1,67 @@
+/* Ranks and teams. Every function here is collective. */
+#pragma once
+#include "base/error.h"
+
+#include <glib.h>
+
+static inline int ulm_rank(MPI_Comm comm) {
+    int rank = 0;
+    MPI_Comm_rank(comm, &rank);
+    return rank;
+}
+
+static inline int ulm_ranks(MPI_Comm comm) {
+    int size = 1;
+    MPI_Comm_size(comm, &size);
+    return size;
+}
+
+/** Gives every rank the worst status and its message. Call it after local work that can fail and
+ *  before the next collective, or a rank that returns alone leaves the others waiting. */
+ulm_status ulm_worst_status(MPI_Comm comm, ulm_status mine, ulm_error *err);
+
+/* Inline, so that static analysis sees that a local failure stays one. */
+static inline ulm_status ulm_agree(MPI_Comm comm, ulm_status mine, ulm_error *err) {
+    const ulm_status worst = ulm_worst_status(comm, mine, err);
+    return worst != ULM_OK ? worst : mine;
+}
+
+/** Sums in place over the ranks, for any count. */
+void ulm_sum(MPI_Comm comm, double *values, size_t count);
+
+/** Broadcasts any number of bytes. */
+void ulm_broadcast(MPI_Comm comm, int root, void *data, size_t bytes);
+
+/** Gives every rank rank 0's string, replacing its own. */
+void ulm_broadcast_text(MPI_Comm comm, char **text);
+
+/** Moves every rank's items to the end of rank 0's array. */
+void ulm_gather(MPI_Comm comm, GArray *items);
+
+/** Sends the first counts[0] items to rank 0, the next counts[1] to rank 1, and so on. Returns
+ *  those that came here. */
+GArray *ulm_deal(MPI_Comm comm, GArray *items, const size_t *counts);
+
+/** The ranks that share this one's node, itself included. */
+int ulm_ranks_on_node(MPI_Comm comm);
+
+/** The ranks that share one ensemble. Sizes differ by at most one. */
+typedef struct {
+    MPI_Comm world, comm;
+    int index, count; /* among the teams */
+} ulm_team;
+
+ulm_team ulm_team_join(MPI_Comm world, int teams);
+void ulm_team_leave(ulm_team *team);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_team, ulm_team_leave)
+
+/** The world rank of a team's first member. Not collective. */
+int ulm_team_leader(const ulm_team *team, int index);
+
+/** Rank 0 makes the folder, and those above it. */
+ulm_status ulm_make_shared_folder(MPI_Comm comm, const char *path, ulm_error *err);
+
+/** The listener on rank 0, and NULL elsewhere. Not collective. */
+static inline const ulm_listener *ulm_listener_of(MPI_Comm comm, const ulm_listener *listener) {
+    return ulm_rank(comm) == 0 ? listener : NULL;
+}

@@ -1,0 +1,77 @@
+#include "pipeline/config.h"
+
+#define AT(name, field, kind) .key = (name), .offset = offsetof(ulm_config, field), .type = (kind)
+#define GRID_SPAN(name, axis)                                                                      \
+    AT(name, grid.span_m[axis], ULM_NUMBERS), .preset = "auto", .count = 2, .spans = true,         \
+                                              .min = -1000, .max = 1000, .to_si = 1e-3
+
+static const ulm_param params[] = {
+    {AT("input.files", input.files, ULM_PATHS),
+     .help = "A path, a pattern or a list, relative to the configuration. Taken in natural order: "
+             "IQ2 before IQ10."},
+    {AT("input.frame_rate_hz", input.frame_rate_hz, ULM_NUMBERS), .preset = "auto", .min = 1,
+     .max = 1e5,
+     .help = "Compounded volumes a second. Needed where the files do not say, as in UFF."},
+    {AT("input.wavelength_mm", input.wavelength_m, ULM_NUMBERS), .preset = "auto", .min = 0.01,
+     .max = 10, .to_si = 1e-3,
+     .help = "At the centre frequency. Needed where the files do not say."},
+    {AT("input.firing_rate_hz", input.firing_rate_hz, ULM_NUMBERS), .preset = "auto", .min = 1,
+     .max = 1e6,
+     .help = "Transmits a second within a frame. If neither this nor the file says, a frame's "
+             "firings count as simultaneous."},
+    {AT("input.continuous", input.continuous, ULM_FLAG), .preset = "false",
+     .help = "Whether each file follows the last without a pause, so that tracks may cross over."},
+
+    {GRID_SPAN("grid.x_mm", ULM_X),
+     .help = "First and last voxel centre; by default, the probe's."},
+    {GRID_SPAN("grid.y_mm", ULM_Y), .help = "The same along y. Equal ends make a 2D image."},
+    {GRID_SPAN("grid.z_mm", ULM_Z), .help = "The same in depth; by default, what was recorded."},
+    {AT("grid.step_mm", grid.step_m, ULM_NUMBERS), .preset = "auto", .count = 3,
+     .one_for_all = true, .min = 1e-4, .max = 10, .to_si = 1e-3,
+     .help = "Voxel size; by default half a wavelength."},
+
+    {AT("beamform.method", beamform.method, ULM_CHOICE), .preset = "auto",
+     .choices = ulm_beamform_choices, .help = "`auto` is the fastest that suits the recording."},
+    {AT("beamform.f_number", beamform.f_number, ULM_NUMBERS), .preset = "auto", .min = 0, .max = 10,
+     .help = "Depth over the full width of the receive aperture; 0 uses every element. By default, "
+             "from the elements' directivity."},
+    {AT("beamform.window", beamform.window, ULM_CHOICE), .preset = "boxcar",
+     .choices = ulm_window_choices, .help = "Weights across the receive aperture."},
+    {AT("beamform.matched_filter", beamform.matched_filter, ULM_FLAG), .preset = "true",
+     .help = "Filters each channel by the pulse's spectrum, which lowers the noise."},
+
+    {AT("clutter.ensemble_frames", ensemble_frames, ULM_INTEGER), .preset = "400", .min = 8,
+     .max = 5000, .help = "The most frames filtered together; a longer recording is split evenly."},
+    {AT("clutter.rank", clutter.rank, ULM_INTEGER), .preset = "auto", .min = 0, .max = 5000,
+     .help = "Singular vectors removed as tissue; by default, from each ensemble's spectrum."},
+    {AT("clutter.keep_up_to", clutter.keep_up_to, ULM_INTEGER), .preset = "0", .min = 0,
+     .max = 5000,
+     .help = "Also removes, as noise, the singular vectors after this many; 0 removes none."},
+    {AT("clutter.spare_bubbles", clutter.spare_bubbles, ULM_FLAG), .preset = "true",
+     .help = "Fits the tissue to the frames in which no bubble passes, so that slow bubbles keep "
+             "their strength and leave no ghost. `false` is the plain projection."},
+
+    {AT("localize.method", localize.method, ULM_CHOICE), .preset = "auto",
+     .choices = ulm_localize_choices, .help = "`auto` is the most accurate: `fit`."},
+    {AT("localize.min_snr_db", localize.min_snr_db, ULM_NUMBERS), .preset = "13", .min = 9,
+     .max = 80, .help = "The least peak power of a bubble, over the local noise."},
+
+    {AT("track.max_speed_mm_s", track.max_speed_m_s, ULM_NUMBERS), .preset = "120", .min = 0.01,
+     .max = 5000, .to_si = 1e-3, .help = "The fastest bubble that is followed."},
+    {AT("track.max_gap", track.max_gap, ULM_INTEGER), .preset = "6", .min = 0, .max = 100,
+     .help = "Frames in a row in which a bubble may go unseen; never more than it was seen in."},
+    {AT("track.min_points", track.min_points, ULM_INTEGER), .preset = "10", .min = 2, .max = 1e5,
+     .help = "Detections in the shortest track kept."},
+    {AT("track.smoothing_wavelengths", track.smoothing_wavelengths, ULM_NUMBERS), .preset = "1.2",
+     .min = 0, .max = 4, .help = "The length of path over which positions are smoothed."},
+
+    {AT("map.step_um", map_step_m, ULM_NUMBERS), .preset = "auto", .min = 1, .max = 1e4,
+     .to_si = 1e-6, .help = "Voxel size of the maps; by default a tenth of the wavelength."},
+
+    {AT("parallel.team_size", team_size, ULM_INTEGER), .preset = "auto", .min = 1, .max = 1e6,
+     .help = "Ranks that share an ensemble; by default, the fastest size that fits in memory."},
+    {AT("parallel.memory_gb", memory_bytes, ULM_NUMBERS), .preset = "auto", .min = 0.01, .max = 1e5,
+     .to_si = 1e9, .help = "The limit per rank; by default, an equal share of 90% of the node's."},
+};
+
+const ulm_param_table ulm_config_table = {params, G_N_ELEMENTS(params), sizeof(ulm_config)};

@@ -1,0 +1,42 @@
+/* A configuration, in SI. Each stage owns its part. */
+#pragma once
+#include "beamform/beamformer.h"
+#include "clutter/clutter.h"
+#include "localize/localize.h"
+#include "settings/table.h"
+#include "simulate/scene.h"
+#include "track/link.h"
+
+typedef struct {
+    struct {
+        char **files;
+        double frame_rate_hz, wavelength_m, firing_rate_hz;
+        bool continuous;
+    } input;
+    struct {
+        double span_m[3][2], step_m[3];
+    } grid;
+    ulm_beamform_options beamform;
+    int ensemble_frames;
+    ulm_clutter_options clutter;
+    ulm_localize_options localize;
+    ulm_track_options track;
+    double map_step_m;
+    int team_size;
+    double memory_bytes;
+} ulm_config;
+
+extern const ulm_param_table ulm_config_table;
+
+struct ulm_settings {
+    ulm_settings_kind kind;
+    char *source; /* the file and overrides that it came from */
+    union {
+        ulm_config config;
+        ulm_scene scene;
+    };
+};
+
+/** Refuses settings of the other kind. */
+ulm_status ulm_settings_expect(const ulm_settings *settings, ulm_settings_kind kind,
+                               ulm_error *err);

@@ -1,0 +1,86 @@
+/* A scene to a recording, its truth and a configuration. Ranks take frames in turn. */
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/progress.h"
+#include "formats/truth.h"
+#include "formats/uff_write.h"
+#include "pipeline/plan.h"
+#include "simulate/flow.h"
+#include "simulate/simulator.h"
+
+static ulm_status write_frames(const ulm_scanner *scanner, const GArray *truth,
+                               const ulm_frames_file *file, const ulm_listener *listener,
+                               ulm_error *err) {
+    const ulm_progress progress = ulm_progress_begin(listener, "simulating");
+    const size_t frames = (size_t)scanner->scene->frames;
+    g_auto(ulm_simulator) simulator = ulm_simulator_new(scanner, truth);
+    g_autofree float complex *samples =
+        ULM_BUFFER(float complex, ulm_frame_samples(&scanner->acquisition));
+    for (size_t f = (size_t)ulm_rank(file->comm); f < frames; f += (size_t)ulm_ranks(file->comm)) {
+        ulm_simulate_frame(&simulator, f, samples);
+        ULM_TRY(ulm_uff_write(file, &scanner->acquisition, f, samples, err));
+        ulm_progress_report(&progress, (double)f / (double)frames);
+    }
+    ulm_progress_report(&progress, 1);
+    return ULM_OK;
+}
+
+static ulm_status write_companions(const ulm_truth *truth, const char *folder, ulm_error *err) {
+    g_autofree char *truth_path = g_build_filename(folder, "truth.h5", NULL);
+    g_autofree char *config_path = g_build_filename(folder, "config.yaml", NULL);
+    ULM_TRY(ulm_truth_save(truth_path, truth, err));
+    const double(*region_m)[2] = truth->region_m;
+    g_autofree char *config = g_strdup_printf(
+        "input: {files: channels.uff, frame_rate_hz: %.10g}\n"
+        "grid:\n  x_mm: [%.9g, %.9g]\n  y_mm: [%.9g, %.9g]\n  z_mm: [%.9g, %.9g]\n  step_mm: "
+        "%.9g\n",
+        truth->frame_rate_hz, region_m[0][0] * 1e3, region_m[0][1] * 1e3, region_m[1][0] * 1e3,
+        region_m[1][1] * 1e3, region_m[2][0] * 1e3, region_m[2][1] * 1e3, truth->step_m * 1e3);
+    return ulm_write_text(config_path, config, err);
+}
+
+static ulm_status check_size(MPI_Comm comm, const ulm_scanner *scanner, ulm_error *err) {
+    const ulm_acquisition *a = &scanner->acquisition;
+    const ulm_scene *scene = scanner->scene;
+    const double limit = ulm_memory_limit(comm, NAN);
+    const double bytes =
+        (ULM_TISSUE_POSES + 2.0) * (double)ulm_frame_samples(a) * sizeof(float complex) +
+        3 * scene->bubbles * scene->frames * sizeof(ulm_truth_row);
+    if (a->n_waves > ULM_MOST_WAVES || a->n_samples > ULM_MOST_SAMPLES || bytes > limit)
+        return ulm_refuse(err,
+                          "the scene has %zu firings of %zu samples and needs %.3g GB of memory a "
+                          "rank; the limits are %d, %d and %.3g",
+                          a->n_waves, a->n_samples, bytes / 1e9, ULM_MOST_WAVES, ULM_MOST_SAMPLES,
+                          limit / 1e9);
+    return ULM_OK;
+}
+
+ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *settings, const char *folder,
+                        const ulm_listener *listener, ulm_error *err) {
+    listener = ulm_listener_of(comm, listener);
+    ULM_TRY(ulm_settings_expect(settings, ULM_SCENE, err));
+    const ulm_scene *scene = &settings->scene;
+    ULM_TRY(ulm_scene_check(scene, err));
+    g_auto(ulm_scanner) scanner = ulm_scanner_new(scene);
+    ULM_TRY(check_size(comm, &scanner, err));
+    ULM_TRY(ulm_make_shared_folder(comm, folder, err));
+
+    const double wavelength_m = ulm_wavelength(&scanner.acquisition);
+    g_auto(ulm_truth) truth = {.rows = ulm_simulate_flow(scene),
+                               .wavelength_m = wavelength_m,
+                               .frame_rate_hz = scene->frame_rate_hz,
+                               .step_m = isnan(scene->step_m) ? wavelength_m / 2 : scene->step_m,
+                               .frames = scene->frames};
+    memcpy(truth.region_m, scene->region_m, sizeof truth.region_m);
+    g_autofree char *path = g_build_filename(folder, "channels.uff", NULL);
+    ulm_frames_file file;
+    ulm_status status =
+        ulm_uff_create(comm, path, &scanner.acquisition, (size_t)scene->frames, &file, err);
+    if (status == ULM_OK)
+        status = write_frames(&scanner, truth.rows, &file, listener, err);
+    ULM_TRY(ulm_frames_file_close(&file, status, err));
+    ULM_TRY(
+        ulm_agree(comm, ulm_rank(comm) == 0 ? write_companions(&truth, folder, err) : ULM_OK, err));
+    ulm_say(listener, "wrote channels.uff, truth.h5 and config.yaml in %s", folder);
+    return ULM_OK;
+}

@@ -1,0 +1,126 @@
+#include "pipeline/study.h"
+
+#include "pipeline/inputs.h"
+
+static void default_span(const ulm_acquisition *a, int axis, double span_m[2]) {
+    if (axis != ULM_Z) {
+        ulm_probe_span(a, axis, span_m);
+        return;
+    }
+    /* Leave out the ends, where only part of the aperture has samples. */
+    const double margin_m = 3 * ulm_wavelength(a);
+    ulm_recorded_depths(a, span_m);
+    const double middle_m = (span_m[0] + span_m[1]) / 2;
+    span_m[0] = fmin(fmax(span_m[0] + margin_m, 3 * margin_m), middle_m);
+    span_m[1] = fmax(0.9 * span_m[1] - margin_m, middle_m);
+}
+
+ulm_status ulm_choose_grid(ulm_config *config, const ulm_acquisition *acquisition, ulm_grid *grid,
+                           ulm_error *err) {
+    ULM_EACH_AXIS (k) {
+        double *span_m = config->grid.span_m[k], *step_m = &config->grid.step_m[k];
+        if (isnan(*step_m))
+            *step_m = ulm_wavelength(acquisition) / 2;
+        if (isnan(span_m[0]))
+            default_span(acquisition, k, span_m);
+        const double size = floor((span_m[1] - span_m[0]) / *step_m + 0.5) + 1;
+        if (size > ULM_MOST_VOXELS_PER_AXIS)
+            return ulm_refuse(err,
+                              "grid.%c_mm at this grid.step_mm makes %.0f voxels, too many for "
+                              "memory; the limit is %d",
+                              'x' + k, size, ULM_MOST_VOXELS_PER_AXIS);
+        grid->origin_m[k] = span_m[0];
+        grid->step_m[k] = *step_m;
+        grid->size[k] = (int)size;
+    }
+    return ULM_OK;
+}
+
+/* A value in the configuration overrides the file's. */
+static ulm_status settle(double *value, double from_file, const char *key, const char *path,
+                         ulm_error *err) {
+    *value = isnan(*value) ? from_file : *value;
+    return isnan(*value) ? ulm_refuse(err, "%s is needed, as %s does not say", key, path) : ULM_OK;
+}
+
+static ulm_status settle_channels(ulm_study *study, ulm_error *err) {
+    ulm_config *config = &study->config;
+    ulm_acquisition *a = &study->first.acquisition;
+    if (!isnan(config->input.wavelength_m))
+        a->center_frequency_hz = a->sound_speed_m_s / config->input.wavelength_m;
+    ULM_TRY(settle(&config->input.wavelength_m, ulm_wavelength(a), "input.wavelength_mm",
+                   study->paths[0], err));
+    if (!isnan(config->input.firing_rate_hz))
+        a->firing_rate_hz = config->input.firing_rate_hz;
+    config->input.firing_rate_hz = a->firing_rate_hz;
+    ULM_TRY(ulm_choose_grid(config, a, &study->imaging.grid, err));
+    study->beamforming = (ulm_beamform_job){a, study->imaging.grid, config->beamform};
+    ULM_TRY(ulm_beamform_settle(&study->beamforming, err));
+    config->beamform = study->beamforming.options;
+    return ULM_OK;
+}
+
+static ulm_status settle_volumes(ulm_study *study, ulm_error *err) {
+    ulm_config *config = &study->config;
+    study->imaging.grid = study->first.grid;
+    ULM_EACH_AXIS (k) /* volumes come with their grid */
+        config->grid.span_m[k][0] = config->grid.span_m[k][1] = config->grid.step_m[k] = NAN;
+    return settle(&config->input.wavelength_m, study->first.wavelength_m, "input.wavelength_mm",
+                  study->paths[0], err);
+}
+
+static ulm_status settle_choices(ulm_study *study, ulm_error *err) {
+    ulm_config *config = &study->config;
+    ULM_TRY(settle(&config->input.frame_rate_hz, study->first.frame_rate_hz, "input.frame_rate_hz",
+                   study->paths[0], err));
+    ULM_TRY(study->first.has_channels ? settle_channels(study, err) : settle_volumes(study, err));
+    study->imaging.wavelength_m = config->track.wavelength_m = config->input.wavelength_m;
+    config->track.frame_rate_hz = config->input.frame_rate_hz;
+    if (isnan(config->map_step_m))
+        config->map_step_m = fmax(config->input.wavelength_m / 10, 1e-6);
+    ulm_localize_settle(&config->localize);
+    return ULM_OK;
+}
+
+static void cut_ensembles(ulm_study *study, const GArray *stretches) {
+    const ulm_stretch *all = ULM_ITEMS(stretches, ulm_stretch);
+    g_autoptr(GArray) ensembles = ULM_ARRAY(ulm_ensemble);
+    study->identities = g_new0(char *, g_strv_length(study->paths) + 1);
+    for (const ulm_stretch *s = all; s < all + stretches->len; s++) {
+        const size_t parts = ulm_divide_up(s->frames, (size_t)study->config.ensemble_frames);
+        const bool runs_on =
+            study->config.input.continuous && s + 1 < all + stretches->len && s[1].file != s->file;
+        for (size_t part = 0; part < parts; part++) {
+            const size_t first = ulm_share(s->frames, part, parts);
+            const ulm_ensemble e = {s->file, s->first_in_file + first, study->frames,
+                                    ulm_share(s->frames, part + 1, parts) - first,
+                                    part + 1 < parts || runs_on};
+            g_array_append_val(ensembles, e);
+            study->frames += e.frames;
+            study->longest_ensemble = MAX(study->longest_ensemble, e.frames);
+        }
+        if (!study->identities[s->file])
+            study->identities[s->file] = g_strdup_printf(
+                "%s (%lld bytes, modified %lld.%09lld)", study->paths[s->file], (long long)s->bytes,
+                (long long)s->modified_s, (long long)s->modified_ns);
+    }
+    study->ensembles = g_array_steal(ensembles, &study->n_ensembles);
+}
+
+ulm_status ulm_study_open(MPI_Comm comm, const ulm_config *config, ulm_study *study,
+                          ulm_error *err) {
+    *study = (ulm_study){.config = *config};
+    g_autoptr(GArray) stretches = ULM_ARRAY(ulm_stretch);
+    ULM_TRY(ulm_find_inputs(comm, config->input.files, &study->paths, err));
+    ULM_TRY(ulm_agree(comm, ulm_recording_open(study->paths[0], &study->first, err), err));
+    ULM_TRY(ulm_survey_inputs(comm, study->paths, &study->first, stretches, err));
+    cut_ensembles(study, stretches);
+    return settle_choices(study, err);
+}
+
+void ulm_study_clear(ulm_study *study) {
+    g_strfreev(study->paths);
+    g_strfreev(study->identities);
+    ulm_recording_clear(&study->first);
+    g_free(study->ensembles);
+}

@@ -1,0 +1,33 @@
+/* A configuration joined with its recordings: everything checked, and no choice left open. */
+#pragma once
+#include "formats/recording.h"
+#include "pipeline/config.h"
+
+/** Frames that are filtered together. They never span two files or a pause. */
+typedef struct {
+    size_t file, first_in_file;
+    size_t first_frame, frames;
+    bool continued; /* the next ensemble follows without a pause */
+} ulm_ensemble;
+
+typedef struct {
+    ulm_config config;   /* with its automatic values filled in; borrows the patterns */
+    char **paths;        /* NULL-ended */
+    char **identities;   /* of each file: its size, time and path */
+    ulm_recording first; /* what every file is like */
+    ulm_imaging imaging;
+    ulm_beamform_job beamforming; /* for channel data; points into this struct */
+    ulm_ensemble *ensembles;
+    size_t n_ensembles, frames, longest_ensemble;
+} ulm_study;
+
+/** Looks at every file's header. Collective. Clear the study on failure too. */
+ulm_status ulm_study_open(MPI_Comm comm, const ulm_config *config, ulm_study *study,
+                          ulm_error *err);
+void ulm_study_clear(ulm_study *study);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_study, ulm_study_clear)
+
+/** The grid that the configuration asks for, or the default for the acquisition. Fills in
+ *  `config->grid`. */
+ulm_status ulm_choose_grid(ulm_config *config, const ulm_acquisition *acquisition, ulm_grid *grid,
+                           ulm_error *err);

@@ -1,0 +1,87 @@
+#include "simulate/scene.h"
+
+#define AT(name, field, kind) .key = (name), .offset = offsetof(ulm_scene, field), .type = (kind)
+
+static const char *const probes[] = {"matrix", "row-column", "linear", NULL};
+
+static const ulm_param params[] = {
+    {AT("probe", probe, ULM_CHOICE), .preset = "matrix", .choices = probes,
+     .help = "A row-column probe fires the first half of the angles from its lines along y."},
+    {AT("elements", elements, ULM_INTEGER), .preset = "16", .min = 1, .max = 256,
+     .help = "Elements, or lines, along each side."},
+    {AT("dead_rows", dead_rows, ULM_FLAG), .preset = "false",
+     .help = "Leaves a row empty after every eight, as on the Vermon matrix."},
+    {AT("pitch", pitch_m, ULM_NUMBERS), .preset = "0.0003", .min = 1e-5, .max = 3e-3,
+     .help = "Between element centres; an element is 92% as wide."},
+    {AT("center_frequency", center_frequency_hz, ULM_NUMBERS), .preset = "7812500", .min = 1e5,
+     .max = 1e8, .help = "Of the pulse."},
+    {AT("sampling_frequency", sampling_frequency_hz, ULM_NUMBERS), .preset = "auto", .min = 1e5,
+     .max = 5e8, .help = "By default the centre frequency, or four times that for RF."},
+    {AT("bandwidth", bandwidth, ULM_NUMBERS), .preset = "0.5", .min = 0.1, .max = 1,
+     .help = "Of the echo, at -6 dB, over the centre frequency."},
+    {AT("rf", rf, ULM_FLAG), .preset = "false", .help = "Writes real RF samples in place of IQ."},
+    {AT("sound_speed", sound_speed_m_s, ULM_NUMBERS), .preset = "1540", .min = 300, .max = 5000,
+     .help = "Of the medium."},
+    {AT("angles_deg", angles_rad, ULM_ROWS), .preset = "[[0, 0], [-3, 0], [3, 0], [0, -3], [0, 3]]",
+     .count = 2, .min = -60, .max = 60, .to_si = M_PI / 180,
+     .help = "Azimuth and elevation of each wave."},
+    {AT("focus", focus_m, ULM_NUMBERS), .preset = "0", .min = -1, .max = 1,
+     .help = "Distance to each wave's focus; negative for diverging waves, 0 for plane ones."},
+    {AT("firings_per_angle", firings_per_angle, ULM_INTEGER), .preset = "1", .min = 1, .max = 16,
+     .help = "For a matrix multiplexed in four panels: 4 (each hears itself), 10 (and its "
+             "neighbours) or 16 (all pairs)."},
+    {AT("frame_rate", frame_rate_hz, ULM_NUMBERS), .preset = "500", .min = 1, .max = 1e5,
+     .help = "Volumes a second."},
+    {AT("firing_rate", firing_rate_hz, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e6,
+     .help = "Bubbles move between a frame's firings, around the frame's time; 0 freezes them."},
+    {AT("frames", frames, ULM_INTEGER), .preset = "200", .min = 1, .max = 1e6,
+     .help = "Length of the recording."},
+    {AT("region", region_m, ULM_NUMBERS),
+     .preset = "[[-0.002, 0.002], [-0.002, 0.002], [0.004, 0.008]]", .count = 6, .spans = true,
+     .min = -0.3, .max = 0.3, .help = "The spans of x, y and z that hold vessels and tissue."},
+    {AT("step", step_m, ULM_NUMBERS), .preset = "auto", .min = 1e-6, .max = 0.01,
+     .help = "Voxel size for config.yaml; by default half a wavelength."},
+    {AT("vessels", vessels, ULM_INTEGER), .preset = "9", .min = 0, .max = 1e5,
+     .help = "Curved vessels that cross the region, 20 to 120 micrometres wide."},
+    {AT("bubbles", bubbles, ULM_NUMBERS), .preset = "10", .min = 0, .max = 1e5,
+     .help = "In the region at one time, on average."},
+    {AT("peak_speed", peak_speed_m_s, ULM_NUMBERS), .preset = "[0.008, 0.04]", .count = 2,
+     .spans = true, .min = 0, .max = 2,
+     .help = "On the axis of the thinnest and the widest vessel; the profile is Poiseuille's."},
+    {AT("strength_sigma", strength_sigma, ULM_NUMBERS), .preset = "0.3", .min = 0, .max = 3,
+     .help = "Spread of the logarithm of the bubbles' amplitudes."},
+    {AT("tissue_scatterers", tissue_scatterers, ULM_INTEGER), .preset = "600", .min = 0, .max = 1e7,
+     .help = "Points that make the tissue's speckle."},
+    {AT("tissue_motion", tissue_motion_m, ULM_NUMBERS), .preset = "0.00001", .min = 0, .max = 1e-4,
+     .help = "How far the deepest tissue moves with a 6 Hz heartbeat."},
+    {AT("tissue_db", tissue_db, ULM_NUMBERS), .preset = "45", .min = -300, .max = 100,
+     .help = "Tissue's RMS per channel, over the peak echo of a unit bubble at the centre."},
+    {AT("noise_db", noise_db, ULM_NUMBERS), .preset = "5", .min = -300, .max = 100,
+     .help = "Noise's RMS per channel, over the same."},
+    {AT("shift", shift_m, ULM_NUMBERS), .preset = "[0, 0, 0]", .count = 3, .min = -0.01,
+     .max = 0.01, .help = "Moves tissue and bubbles alike, but not the truth."},
+    {AT("aberration", aberration_s, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e-6,
+     .help = "RMS one-way delay of a smooth screen on the probe, crossed by straight rays."},
+    {AT("seed", seed, ULM_INTEGER), .preset = "1", .min = 0, .max = INT_MAX,
+     .help = "The same seed gives the same files, on any number of ranks."},
+};
+
+const ulm_param_table ulm_scene_table = {params, G_N_ELEMENTS(params), sizeof(ulm_scene)};
+
+ulm_status ulm_scene_check(const ulm_scene *scene, ulm_error *err) {
+    const int firings = scene->firings_per_angle;
+    const double all_firings = (double)scene->angles_rad.count * firings;
+    if (scene->region_m[ULM_Z][0] <= 0 || scene->region_m[ULM_Z][0] == scene->region_m[ULM_Z][1])
+        return ulm_refuse(err, "region must have some depth, and lie below the probe (z over 0)");
+    if (firings != 1 && firings != 4 && firings != 10 && firings != 16)
+        return ulm_refuse(err, "firings_per_angle is %d: choose 1, 4, 10 or 16", firings);
+    if (firings > 1 && (scene->probe != ULM_MATRIX_PROBE || scene->elements % 4))
+        return ulm_refuse(err, "firings_per_angle needs a matrix whose elements divide by 4");
+    if (scene->probe == ULM_ROW_COLUMN_PROBE && scene->elements < 4)
+        return ulm_refuse(err, "elements must be 4 or more for a row-column probe");
+    if (scene->firing_rate_hz > 0 &&
+        scene->firing_rate_hz < 0.999 * all_firings * scene->frame_rate_hz)
+        return ulm_refuse(err, "firing_rate must be at least %g, to fit %g firings in a frame",
+                          all_firings * scene->frame_rate_hz, all_firings);
+    return ULM_OK;
+}

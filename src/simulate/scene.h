@@ -1,0 +1,36 @@
+/* What to simulate, in SI. */
+#pragma once
+#include "base/acquisition.h"
+#include "base/error.h"
+#include "settings/table.h"
+
+typedef enum { ULM_MATRIX_PROBE, ULM_ROW_COLUMN_PROBE, ULM_LINEAR_PROBE } ulm_probe_kind;
+
+typedef struct {
+    ulm_probe_kind probe;
+    int elements;
+    bool dead_rows;
+    double pitch_m;
+    double center_frequency_hz, sampling_frequency_hz, bandwidth, sound_speed_m_s;
+    bool rf;
+    ulm_rows angles_rad; /* azimuth, elevation */
+    double focus_m;
+    int firings_per_angle;
+    double frame_rate_hz, firing_rate_hz;
+    int frames;
+    double region_m[3][2], step_m;
+    int vessels;
+    double bubbles, peak_speed_m_s[2], strength_sigma;
+    int tissue_scatterers;
+    double tissue_motion_m, tissue_db, noise_db;
+    double shift_m[3], aberration_s;
+    int seed;
+} ulm_scene;
+
+extern const ulm_param_table ulm_scene_table;
+
+/** The random streams of a scene; noise has one per frame, from ULM_NOISE_STREAM on. */
+enum { ULM_FLOW_STREAM, ULM_TISSUE_STREAM, ULM_SCREEN_STREAM, ULM_HISS_STREAM, ULM_NOISE_STREAM };
+
+/** Refuses keys that do not go together. */
+ulm_status ulm_scene_check(const ulm_scene *scene, ulm_error *err);

@@ -1,0 +1,23 @@
+/* Makes any frame of a scene's recording: bubbles, moving tissue and noise. */
+#pragma once
+#include "base/points.h"
+#include "simulate/scanner.h"
+
+enum { ULM_TISSUE_POSES = 4 };
+
+typedef struct {
+    const ulm_scanner *scanner;
+    const GArray *truth;
+    double gain; /* makes a unit bubble at the centre peak at 100 */
+    float complex
+        *poses;          /* (pose, wave, channel, sample): the tissue at moments of the heartbeat */
+    float complex *hiss; /* a stock of noise */
+} ulm_simulator;
+
+/** Borrows the scanner and the truth's rows. */
+ulm_simulator ulm_simulator_new(const ulm_scanner *scanner, const GArray *truth);
+void ulm_simulator_clear(ulm_simulator *simulator);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_simulator, ulm_simulator_clear)
+
+/** Fills (wave, channel, sample). For RF, the real parts are the samples. */
+void ulm_simulate_frame(const ulm_simulator *simulator, size_t frame, float complex *samples);
