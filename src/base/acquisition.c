@@ -21,7 +21,7 @@ static bool close_to(double a, double b, double scale) {
     return (isnan(a) && isnan(b)) || fabs(a - b) <= 1e-6 * fmax(fabs(a), scale);
 }
 
-static bool same_wave(const ulm_wave *a, const ulm_wave *b) {
+bool ulm_same_wave(const ulm_wave *a, const ulm_wave *b) {
     return a->kind == b->kind && ulm_distance(a->direction, b->direction) < 1e-6 &&
            close_to(a->distance_m, b->distance_m, 1e-3) && close_to(a->delay_s, b->delay_s, 1e-6) &&
            close_to(a->sound_speed_m_s, b->sound_speed_m_s, 0);
@@ -43,7 +43,7 @@ const char *ulm_acquisition_difference(const ulm_acquisition *a, const ulm_acqui
         if (ulm_distance(a->elements[e].position_m, b->elements[e].position_m) > 1e-8)
             return "probe";
     for (size_t w = 0; w < a->n_waves; w++)
-        if (!same_wave(&a->waves[w], &b->waves[w]))
+        if (!ulm_same_wave(&a->waves[w], &b->waves[w]))
             return "waves";
     return memcmp(a->fires, b->fires, a->n_waves * a->n_elements) ? "transmit apertures" : NULL;
 }

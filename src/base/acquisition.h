@@ -39,6 +39,8 @@ void ulm_acquisition_allocate(ulm_acquisition *acquisition);
 void ulm_acquisition_clear(ulm_acquisition *acquisition);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_acquisition, ulm_acquisition_clear)
 
+bool ulm_same_wave(const ulm_wave *a, const ulm_wave *b);
+
 /** The first thing that differs between two acquisitions, in words; NULL if nothing does. */
 const char *ulm_acquisition_difference(const ulm_acquisition *a, const ulm_acquisition *b);
 

@@ -7,13 +7,12 @@ static double bandwidth_hz(const ulm_acquisition *a) {
     return a->center_frequency_hz * (stated >= 0.1 && stated <= 1.2 ? stated : 0.7);
 }
 
-/* How far from the centre frequency the samples are free of aliases and of RF's mirror image. */
-static double clean_half_band_hz(const ulm_acquisition *a) {
+double ulm_half_band(const ulm_acquisition *a) {
+    /* No further than the samples are free of aliases, and of RF's mirror image. */
     const double rate_hz = a->sampling_frequency_hz;
-    if (!a->is_rf)
-        return rate_hz / 2;
     const double to_image_hz = fabs(remainder(2 * a->center_frequency_hz, rate_hz));
-    return fmax(to_image_hz / 2, 0.05 * rate_hz);
+    const double clean_hz = a->is_rf ? fmax(to_image_hz / 2, 0.05 * rate_hz) : rate_hz / 2;
+    return fmin(fmin(0.75 * bandwidth_hz(a), 0.7 * a->center_frequency_hz), clean_hz);
 }
 
 static bool needs_filter(const ulm_beamform_job *job) {
@@ -59,54 +58,68 @@ static void echo_times(const ulm_beamform_job *job, double span_s[2]) {
     }
 }
 
-ulm_baseband ulm_baseband_for(const ulm_beamform_job *job, double oversampling) {
+ulm_baseband ulm_baseband_for_sums(const ulm_beamform_job *job, int spare) {
     const ulm_acquisition *a = job->acquisition;
-    ulm_baseband b = {.carrier_hz = a->center_frequency_hz};
-    b.half_band_hz = fmin(fmin(0.75 * bandwidth_hz(a), 0.7 * b.carrier_hz), clean_half_band_hz(a));
-    b.rate_hz = 2 * b.half_band_hz * oversampling;
-    if (oversampling == 0 && needs_filter(job)) {
-        b.rate_hz = fmax(2.6 * b.half_band_hz, b.carrier_hz);
-    } else if (oversampling == 0) {
-        b.rate_hz = a->sampling_frequency_hz;
-        b.carrier_hz = a->modulation_frequency_hz;
-    }
+    const double rate_hz = 2.6 * ulm_half_band(a);
     double span_s[2];
     echo_times(job, span_s);
-    const double recorded_s = (double)(a->n_samples - 1) / a->sampling_frequency_hz;
-    const double last = floor(recorded_s * b.rate_hz + 1e-6), spare = 3;
-    const double first = CLAMP(floor((span_s[0] - a->first_sample_s) * b.rate_hz) - spare, 0, last);
-    const double end =
-        CLAMP(ceil((span_s[1] - a->first_sample_s) * b.rate_hz) + spare, first, last);
-    b.first_s = a->first_sample_s + first / b.rate_hz;
-    b.count = (size_t)MAX(end - first + 1, 2);
+    return (ulm_baseband){span_s[0] - spare / rate_hz, rate_hz, a->center_frequency_hz,
+                          (size_t)((span_s[1] - span_s[0]) * rate_hz) + 2 * (size_t)spare + 2};
+}
+
+ulm_baseband ulm_baseband_for_das(const ulm_beamform_job *job) {
+    const ulm_acquisition *a = job->acquisition;
+    if (needs_filter(job))
+        return ulm_baseband_for_sums(job, 2);
+    ulm_baseband b = {a->first_sample_s, a->sampling_frequency_hz, a->modulation_frequency_hz,
+                      .as_recorded = true};
+    double span_s[2];
+    echo_times(job, span_s);
+    const double last = (double)a->n_samples - 1;
+    const double first = fmin(fmax(floor(ulm_sample_at(&b, span_s[0])) - 2, 0), last - 1);
+    b.count = (size_t)(fmax(fmin(ceil(ulm_sample_at(&b, span_s[1])) + 2, last) - first, 1) + 1);
+    b.first_s += first / b.rate_hz;
     return b;
 }
 
-static double response(const ulm_beamform_job *job, const ulm_baseband *b, double offset_hz) {
-    const double edge = fabs(offset_hz) / b->half_band_hz;
-    const double low_pass =
-        edge < 0.8 ? 1 : ulm_square(cos(M_PI / 2 * fmin((edge - 0.8) / 0.4, 1)));
-    const double match = exp(-4 * M_LN2 * ulm_square(offset_hz / bandwidth_hz(job->acquisition)));
-    return low_pass * (job->options.matched_filter ? match : 1);
+enum { BAND_STEPS = 24 };
+
+/* The filter: its gain at even steps from the centre frequency, and how long it rings. */
+typedef struct {
+    double gains[BAND_STEPS], step_hz, reach_s;
+} filter;
+
+static filter filter_for(const ulm_beamform_job *job) {
+    const double half_band_hz = ulm_half_band(job->acquisition);
+    const bool matched = job->options.matched_filter;
+    filter f = {.step_hz = 1.2 * half_band_hz / BAND_STEPS,
+                .reach_s = (matched ? 1.7 : 2.6) / half_band_hz};
+    for (int i = 0; i < BAND_STEPS; i++) {
+        const double offset_hz = (i + 0.5) * f.step_hz,
+                     edge = fmax(offset_hz / half_band_hz - 0.8, 0) / 0.4;
+        const double match =
+            exp(-4 * M_LN2 * ulm_square(offset_hz / bandwidth_hz(job->acquisition)));
+        f.gains[i] = ulm_square(cos(M_PI / 2 * edge)) * (matched ? match : 1);
+    }
+    return f;
 }
 
-/* The filter's impulse response, under a window that ends at `reach_s`. */
-static double impulse(const ulm_beamform_job *job, const ulm_baseband *b, double time_s,
-                      double reach_s) {
-    enum { STEPS = 48 };
-    const double step_hz = 1.2 * b->half_band_hz / STEPS;
+static double impulse(const filter *f, double time_s) {
+    double complex phase = ulm_turn(f->step_hz * time_s / 2);
+    const double complex step = phase * phase;
     double sum = 0;
-    for (int i = 0; i < STEPS; i++)
-        sum += response(job, b, (i + 0.5) * step_hz) * cos(2 * M_PI * (i + 0.5) * step_hz * time_s);
-    return 2 * sum * step_hz * ulm_square(fmax(1 - pow(time_s / reach_s, 4), 0));
+    for (int i = 0; i < BAND_STEPS; i++, phase *= step)
+        sum += f->gains[i] * creal(phase);
+    return 2 * sum * f->step_hz *
+           ulm_square(fmax(1 - ulm_square(ulm_square(time_s / f->reach_s)), 0));
 }
 
 ulm_banded ulm_baseband_matrix(const ulm_beamform_job *job, const ulm_baseband *b) {
     const ulm_acquisition *a = job->acquisition;
     const double rate_hz = a->sampling_frequency_hz;
-    const bool as_recorded = b->rate_hz == rate_hz && !needs_filter(job);
-    const double reach_s = (job->options.matched_filter ? 1.7 : 2.6) / b->half_band_hz;
-    const size_t taps = as_recorded ? 1 : MIN((size_t)ceil(2 * reach_s * rate_hz), a->n_samples);
+    const filter f = filter_for(job);
+    const size_t taps =
+        b->as_recorded ? 1 : MIN((size_t)ceil(2 * f.reach_s * rate_hz), a->n_samples);
     ulm_banded m = {b->count, taps, g_new(int, b->count),
                     g_malloc_n(b->count * taps, sizeof *m.weights)};
     for (size_t k = 0; k < b->count; k++) {
@@ -115,8 +128,7 @@ ulm_banded ulm_baseband_matrix(const ulm_beamform_job *job, const ulm_baseband *
         m.first[k] = (int)CLAMP(first, 0, (double)(a->n_samples - taps));
         for (size_t t = 0; t < taps; t++) {
             const double from_s = a->first_sample_s + ((double)m.first[k] + (double)t) / rate_hz;
-            const double weight =
-                as_recorded ? 1 : impulse(job, b, at_s - from_s, reach_s) / rate_hz;
+            const double weight = b->as_recorded ? 1 : impulse(&f, at_s - from_s) / rate_hz;
             const double cycles =
                 (a->modulation_frequency_hz - b->carrier_hz) * from_s + b->carrier_hz * b->first_s;
             m.weights[k * taps + t] =

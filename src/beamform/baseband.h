@@ -4,16 +4,26 @@
 #include "beamform/method.h"
 
 /** Sample k is at first_s + k / rate_hz; times exp(i 2 pi carrier_hz k / rate_hz), it is the
- *  analytic echo. */
+ *  analytic echo. Outside the recording it is 0. */
 typedef struct {
     double first_s, rate_hz, carrier_hz;
     size_t count;
-    double half_band_hz; /* little echo lies further from the carrier than this */
+    bool as_recorded; /* these are the recording's own samples, unfiltered */
 } ulm_baseband;
 
-/** The samples that the job's grid needs, at `oversampling` times the rate that just holds the
- *  pulse. With 0, IQ that needs no filter keeps its own samples. */
-ulm_baseband ulm_baseband_for(const ulm_beamform_job *job, double oversampling);
+/** How far from the centre frequency the echoes are kept. */
+double ulm_half_band(const ulm_acquisition *acquisition);
+
+/** The samples that the job's grid needs, and `spare` more at each end, close enough together for
+ *  linear interpolation. */
+ulm_baseband ulm_baseband_for_sums(const ulm_beamform_job *job, int spare);
+
+/** The same, but IQ that needs no filter keeps its own samples. */
+ulm_baseband ulm_baseband_for_das(const ulm_beamform_job *job);
+
+static inline double ulm_sample_at(const ulm_baseband *baseband, double time_s) {
+    return (time_s - baseband->first_s) * baseband->rate_hz;
+}
 
 ulm_banded ulm_baseband_matrix(const ulm_beamform_job *job, const ulm_baseband *baseband);
 void ulm_banded_clear(ulm_banded *matrix);

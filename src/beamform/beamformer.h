@@ -1,9 +1,14 @@
 /* From channel data to volumes, a batch of whole frames at a time. No MPI and no files here. */
 #pragma once
-#include "base/acquisition.h"
 #include "base/error.h"
+#include "beamform/compounding.h"
 
-typedef enum { ULM_BEAMFORM_AUTO, ULM_BEAMFORM_DAS } ulm_beamform_choice;
+typedef enum {
+    ULM_BEAMFORM_AUTO,
+    ULM_BEAMFORM_DAS,
+    ULM_BEAMFORM_FK,
+    ULM_BEAMFORM_TWO_STAGE
+} ulm_beamform_choice;
 extern const char *const ulm_beamform_choices[];
 
 typedef enum { ULM_BOXCAR, ULM_TUKEY, ULM_HANN } ulm_window;
@@ -14,12 +19,14 @@ typedef struct {
     double f_number; /* NaN for automatic */
     ulm_window window;
     bool matched_filter;
+    ulm_compounding_options compounding;
 } ulm_beamform_options;
 
 typedef struct {
     const ulm_acquisition *acquisition; /* borrowed, for as long as the job is used */
     ulm_grid grid;
     ulm_beamform_options options;
+    double memory_bytes; /* that an automatic choice should keep within; 0 for no limit */
 } ulm_beamform_job;
 
 /** Makes the automatic choices, and refuses a job that cannot be done. */

@@ -48,7 +48,58 @@ typedef struct {
     size_t groups; /* of eight frames */
 } ulm_das_setup;
 
-/* Sub-voxel interpolation --------------------------------------------------------------------- */
+/* The two-stage sum ---------------------------------------------------------------------------- */
+
+enum { ULM_ROWS_AT_ONCE = 8, ULM_ROW_TAPS = 4 };
+
+/** The way back from a row of voxels to a line. */
+typedef struct {
+    int32_t first; /* the line's sample before the echo, for a wave sent at sample 0 */
+    float late, cosine, sine;
+} ulm_line_delay;
+
+/** One shot's share of a voxel, the same in every row. */
+typedef struct {
+    uint32_t first; /* of the first stage's sums */
+    float weights[ULM_ROW_TAPS];
+    float complex rotation;
+} ulm_row_term;
+
+/* f-k. Frequencies are in cycles per wavelength, so the carrier's k is 1 ---------------------- */
+
+enum { ULM_FK_TAPS = 4, ULM_FK_DEGREE = 4, ULM_HARMONIC_BLOCK = 8 };
+
+typedef struct {
+    float kz_step, lowest, highest;    /* the last two bound k */
+    float bins_per_k;                  /* of the data's spectrum, whose bin 0 is the carrier */
+    float cycles_per_k, cycles_per_kz; /* phases that move the origins of time and depth */
+    float edge[2],
+        per_slope[2]; /* of the aperture: where its cosine ends, and that cosine's cycles */
+    float polynomials[ULM_FK_TAPS][ULM_FK_DEGREE + 1]; /* the taps, by the fraction less a half */
+    int time_period, depth_period;
+    size_t components, n_shots;
+    bool is_flat; /* a linear array's image */
+} ulm_fk_setup;
+
+typedef struct {
+    float kx, ky;
+    float cycles;
+} ulm_fk_column;
+
+typedef struct {
+    float direction[3];
+    const float *mix; /* into each component; they are n_shots apart */
+} ulm_fk_shot;
+
+/** Cosines and sines for outputs spread evenly about 0: (block, harmonic from 0, output in the
+ * block, cos and sin) at the distances of the first half from the middle. Harmonic 0's cosine is
+ * 1/2. */
+typedef struct {
+    size_t harmonics, outputs;
+    float *table;
+} ulm_harmonics;
+
+/* Sub-voxel interpolation  --------------------------------------------------------------------- */
 
 /** The taps of a point at voxel v + f, with 0 <= f < 1, lie on v - 3 to v + 4. */
 enum { ULM_TAPS = 8, ULM_TAPS_BEFORE = 3 };
@@ -94,9 +145,41 @@ typedef struct {
     void (*apply_banded)(const ulm_banded *matrix, const ulm_lanes *in, ulm_lanes *out,
                          size_t out_stride);
 
+    void (*copy_lanes)(const ulm_lanes *in, size_t in_stride, size_t count, ulm_lanes *out,
+                       size_t out_stride);
+
+    /** out[i] += weight in[i] */
+    void (*add_scaled)(const ulm_lanes *in, size_t count, float weight, ulm_lanes *out);
+
+    /** out[i] = gain weights[i] in[i], or += if `add`. */
+    void (*scale_lanes)(const ulm_lanes *in, const float *weights, float complex gain, size_t count,
+                        bool add, ulm_lanes *out);
+
     /** Adds the receivers' delayed, rotated samples to `sums`: (voxel, group). */
     void (*delay_and_sum)(const ulm_das_setup *setup, const ulm_tile *tile,
                           const ulm_receiver *receivers, size_t n_receivers, ulm_lanes *sums);
+
+    /** Completes delays whose `first` is their line's sample 0, from the row's distances to the
+     * lines, in samples. Those arrays are padded to a multiple of 16. */
+    void (*delay_lines)(const ulm_das_setup *setup, const float *aside, const float *below,
+                        size_t count, ulm_line_delay *delays);
+
+    /** The sums over the lines for waves sent at samples `shift` and on, ULM_ROWS_AT_ONCE apart. */
+    void (*sum_lines)(const ulm_lanes *samples, ptrdiff_t shift, const ulm_line_delay *delays,
+                      size_t n_delays, size_t count, ulm_lanes *sums);
+
+    /** Adds the terms to one voxel of each row. */
+    void (*add_row_terms)(const ulm_lanes *sums, const ulm_row_term *terms, size_t n_terms,
+                          size_t rows, ulm_lanes *out, size_t out_stride);
+
+    /** Adds a shot's spectrum over time to a column's over depth: (component, kz), folded into one
+     *  period. False if it has nothing there. */
+    bool (*migrate)(const ulm_fk_setup *setup, const ulm_fk_column *column, const ulm_fk_shot *shot,
+                    const ulm_lanes *spectrum, ulm_lanes *out);
+
+    /** Sums harmonics -n to n at each output. The scratch holds 2 n + 2. */
+    void (*sum_harmonics)(const ulm_harmonics *harmonics, const ulm_lanes *in, size_t in_stride,
+                          float gain, ulm_lanes *scratch, ulm_lanes *out, size_t out_stride);
 
     /** Whether no value is NaN or infinite. */
     bool (*all_finite)(const float complex *values, size_t count);

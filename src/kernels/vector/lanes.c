@@ -90,3 +90,25 @@ void KERNEL(apply_banded)(const ulm_banded *matrix, const ulm_lanes *in, ulm_lan
             ((vec *)(out + k * out_stride))[p] = plus_i_times(by_re[p], by_im[p]);
     }
 }
+
+void KERNEL(copy_lanes)(const ulm_lanes *in, size_t in_stride, size_t count, ulm_lanes *out,
+                        size_t out_stride) {
+    for (size_t i = 0; i < count; i++)
+        out[i * out_stride] = in[i * in_stride];
+}
+
+void KERNEL(add_scaled)(const ulm_lanes *in, size_t count, float weight, ulm_lanes *out) {
+    for (size_t i = 0; i < count * VECS_PER_LANES; i++)
+        ((vec *)out)[i] += weight * ((const vec *)in)[i];
+}
+
+void KERNEL(scale_lanes)(const ulm_lanes *in, const float *weights, float complex gain,
+                         size_t count, bool add, ulm_lanes *out) {
+    for (size_t i = 0; i < count * VECS_PER_LANES; i++) {
+        const vec scaled = times(((const vec *)in)[i], gain) * weights[i / VECS_PER_LANES];
+        if (add)
+            ((vec *)out)[i] += scaled;
+        else
+            ((vec *)out)[i] = scaled;
+    }
+}
