@@ -1,0 +1,32 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support OBJECT ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC vasculum_internals PkgConfig::CRITERION)
+
+foreach(kind unit parallel)
+  file(GLOB ${kind}_sources CONFIGURE_DEPENDS ${kind}/*.c)
+  add_executable(${kind}_tests ${${kind}_sources})
+  target_link_libraries(${kind}_tests PRIVATE test_support vasculum_internals)
+endforeach()
+
+# Criterion exits with 0 when a filter matches nothing, or when a test leaks after passing.
+set(failure_signs "Tested: 0 " "Sanitizer" "crashed during")
+add_test(NAME unit COMMAND unit_tests)
+set_tests_properties(unit PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "${failure_signs}")
+
+# A rank starts MPI only once, so each parallel test has an mpirun of its own.
+foreach(source IN LISTS parallel_sources)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(STRINGS ${source} declarations REGEX "^Test\\(")
+  foreach(declaration IN LISTS declarations)
+    string(REGEX REPLACE "^Test\\(([a-z_0-9]+), ([a-z_0-9]+).*" "\\1/\\2" name "${declaration}")
+    foreach(ranks 1 2 3)
+      add_test(NAME ${name}/${ranks} COMMAND ${PROJECT_SOURCE_DIR}/tools/local-mpirun -n ${ranks}
+        $<TARGET_FILE:parallel_tests> -j1 --filter ${name})
+      set_tests_properties(${name}/${ranks} PROPERTIES TIMEOUT 120
+        FAIL_REGULAR_EXPRESSION "${failure_signs}")
+    endforeach()
+  endforeach()
+endforeach()
