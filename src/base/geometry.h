@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { ULM_X, ULM_Y, ULM_Z };
 #define ULM_EACH_AXIS(axis) for (int axis = 0; axis < 3; axis++)

@@ -3,6 +3,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/** A matrix of `count` rows, whose length its user knows. */
+typedef struct {
+    size_t count;
+    double *values;
+} ulm_rows;
+
 /** Overwrites the lower triangle of the n x n matrix with its Cholesky factor; false if the matrix
  *  is not positive definite. */
 bool ulm_cholesky(int n, double *matrix);

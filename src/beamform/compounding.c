@@ -18,16 +18,16 @@ static bool fires_along_y(const ulm_acquisition *a, size_t firing) {
 }
 
 static size_t period_of(const ulm_compounding_options *options) {
-    return MAX(options->n_firing_weights, 1);
+    return MAX(options->firing_weights.count, 1);
 }
 
 const char *ulm_compounding_obstacle(const ulm_acquisition *a,
                                      const ulm_compounding_options *options) {
     if (a->n_waves % period_of(options) != 0)
         return "beamform.firing_weights: its length must divide the firings in a frame";
-    bool any_weight = options->n_firing_weights == 0;
-    for (size_t i = 0; i < options->n_firing_weights; i++)
-        any_weight |= options->firing_weights[i] != 0;
+    bool any_weight = options->firing_weights.count == 0;
+    for (size_t i = 0; i < options->firing_weights.count; i++)
+        any_weight |= options->firing_weights.values[i] != 0;
     if (!any_weight)
         return "beamform.firing_weights: all are 0";
     size_t along_y = 0;
@@ -66,10 +66,10 @@ double ulm_moments_of(const ulm_compounding *c, double doppler_hz, double comple
     return energy;
 }
 
-/* As few moments as hold nine tenths of the fastest bubble's energy, and of any slower one's. */
-static void weigh_by_time(ulm_compounding *c, double doppler_hz, size_t distinct_times) {
+/* As few moments as hold four fifths of the fastest bubble's energy, and of any slower one's. */
+static void weigh_by_time(ulm_compounding *c, size_t distinct_times) {
     const size_t n = c->n_firings;
-    c->weights = g_new(double, ULM_MOST_MOMENTS *n);
+    c->weights = g_new(double, n *ULM_MOST_MOMENTS);
     for (size_t f = 0; f < n; f++)
         c->weights[f] = 1;
     for (c->components = 1; c->components < MIN(distinct_times, ULM_MOST_MOMENTS);
@@ -77,8 +77,8 @@ static void weigh_by_time(ulm_compounding *c, double doppler_hz, size_t distinct
         double complex moments[ULM_MOST_MOMENTS];
         double least = 1;
         for (int step = 1; step <= 8; step++)
-            least = fmin(least, ulm_moments_of(c, doppler_hz * step / 8, moments));
-        if (least >= 0.9)
+            least = fmin(least, ulm_moments_of(c, c->most_doppler_hz * step / 8, moments));
+        if (least >= 0.8)
             break;
         double *next = c->weights + c->components * n;
         for (size_t f = 0; f < n; f++)
@@ -149,9 +149,10 @@ static void merge_firings(ulm_compounding *c, const ulm_acquisition *a,
         g_autofree double *rows = g_new(double, c->components * firings->len);
         for (size_t i = 0; i < c->components * firings->len; i++) {
             const size_t f = g_array_index(firings, size_t, i % firings->len);
-            rows[i] =
-                c->weights[i / firings->len * c->n_firings + f] *
-                (options->n_firing_weights ? options->firing_weights[f % period_of(options)] : 1);
+            rows[i] = c->weights[i / firings->len * c->n_firings + f] *
+                      (options->firing_weights.count
+                           ? options->firing_weights.values[f % period_of(options)]
+                           : 1);
         }
         add_shots(c, &a->waves[first], firings, rows, shots, terms, by_shot);
     }
@@ -166,13 +167,17 @@ static void merge_firings(ulm_compounding *c, const ulm_acquisition *a,
 ulm_compounding ulm_compounding_new(const ulm_acquisition *a,
                                     const ulm_compounding_options *options) {
     const size_t period = period_of(options);
-    ulm_compounding c = {.n_firings = a->n_waves, .times_s = g_new0(double, a->n_waves)};
+    ulm_compounding c = {.kind = options->kind,
+                         .n_firings = a->n_waves,
+                         .most_doppler_hz = 2 * options->axial_speed_m_s / ulm_wavelength(a),
+                         .times_s = g_new0(double, a->n_waves)};
+    c.half_focused = ulm_is_row_column(a) || memchr(a->fires, false, a->n_waves * a->n_elements);
     /* Firings that must cancel the tissue between them share one time. */
     for (size_t f = 0; f < c.n_firings && a->firing_rate_hz > 0; f++)
         c.times_s[f] =
             ((double)(f - f % period) - (double)(c.n_firings - period) / 2) / a->firing_rate_hz;
     if (options->kind == ULM_COHERENT)
-        weigh_by_time(&c, 2 * options->axial_speed_m_s / ulm_wavelength(a), c.n_firings / period);
+        weigh_by_time(&c, c.n_firings / period);
     else
         weigh_by_half(&c, a, period, options->kind == ULM_FMAS);
     merge_firings(&c, a, options);

@@ -4,6 +4,7 @@
  * Whatever is not linear in the echoes must wait for the clutter filter, and so keeps several. */
 #pragma once
 #include "base/acquisition.h"
+#include "base/numeric.h"
 
 typedef enum { ULM_COHERENT, ULM_XDOPPLER, ULM_FMAS } ulm_compounding_kind;
 extern const char *const ulm_compounding_choices[];
@@ -11,8 +12,7 @@ extern const char *const ulm_compounding_choices[];
 typedef struct {
     ulm_compounding_kind kind;
     /* Of consecutive firings, over and over, as in pulse inversion; none means all 1. */
-    const double *firing_weights;
-    size_t n_firing_weights;
+    ulm_rows firing_weights;
     double axial_speed_m_s; /* motion between firings is undone up to this; 0 for not at all */
 } ulm_compounding_options;
 
@@ -28,6 +28,7 @@ typedef struct {
 } ulm_term;
 
 typedef struct {
+    ulm_compounding_kind kind;
     size_t n_shots, components;
     ulm_shot *shots;
     ulm_term *terms;
@@ -39,8 +40,10 @@ typedef struct {
     /* Coherent: the components are the moments of the firings in time, by orthogonal polynomials
      * with a mean square of 1. The first is the plain sum. */
     size_t n_firings;
-    double *times_s; /* from the middle of the frame */
-    double *weights; /* (component, firing), before the firing weights */
+    bool half_focused;      /* a firing alone, from part of the probe, is blurred along some axis */
+    double most_doppler_hz; /* that they hold */
+    double *times_s;        /* from the middle of the frame */
+    double *weights;        /* (component, firing), before the firing weights */
 } ulm_compounding;
 
 /** Why the options do not suit the acquisition, or NULL. */

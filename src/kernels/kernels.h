@@ -197,6 +197,18 @@ typedef struct {
     void (*multiply)(const float complex *a, const float complex *b, size_t count,
                      float complex *out);
 
+    /** out[i] = the sum over the frames of a[i] conj(b[i]) */
+    void (*correlate)(const float complex *a, const float complex *b, size_t count, size_t frames,
+                      size_t frame_stride, float complex *out);
+
+    /** out[i] = the sum over t of weights[t * count + i] terms[t][i]; `out` is none of the terms.
+     */
+    void (*sum_products)(const float complex *const *terms, const float complex *weights,
+                         size_t n_terms, size_t count, float complex *out);
+
+    /** sums[i] += values[i] / sqrt(|values[i]|) */
+    void (*add_roots)(const float complex *values, size_t count, float complex *sums);
+
     /** out[i] = the sum over t of weights[t] in[i + t * stride] */
     void (*blur)(const float complex *in, size_t stride, const float *weights, size_t taps,
                  size_t count, float complex *out);

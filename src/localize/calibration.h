@@ -28,6 +28,8 @@ static inline void ulm_calibration_clear(ulm_calibration *calibration) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_calibration, ulm_calibration_clear)
 
+enum { ULM_CALIBRATION_FRAMES = 64 }; /* in which the bubbles are counted */
+
 /** Whether it may serve later ensembles. One made before the bubbles arrive may not. */
 static inline bool ulm_calibration_is_sound(const ulm_calibration *calibration) {
     return calibration->optics.bubbles >= 100;

@@ -2,7 +2,7 @@
  * tilts towards the edges, where the aperture is lopsided. With it removed, the PSF is smooth and
  * nearly the same everywhere, whatever convention the volumes were made with. */
 #pragma once
-#include "localize/imaging.h"
+#include "base/imaging.h"
 #include "parallel/field.h"
 
 enum { ULM_CARRIER_TERMS = 34 }; /* the monomials in x, y and z of degree 1 to 4 */

@@ -8,7 +8,7 @@
 static const struct {
     size_t frames;
     float side_lobes;
-} passes[] = {{16, 0.3F}, {24, 0.1F}, {64, 0.05F}};
+} passes[] = {{16, 0.3F}, {24, 0.1F}, {ULM_CALIBRATION_FRAMES, 0.05F}};
 
 /* A weighted sum of residuals, per place and table entry. */
 typedef struct {

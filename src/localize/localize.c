@@ -1,6 +1,8 @@
 #include "localize/localize.h"
 
+#include "localize/learn_psf.h"
 #include "localize/search.h"
+#include "localize/widths.h"
 
 const char *const ulm_localize_choices[] = {"auto", "fit", "radial", "centroid", NULL};
 
@@ -13,9 +15,14 @@ static const struct {
     [ULM_LOCALIZE_CENTROID] = {ulm_locate_by_centroid, 0.08F},
 };
 
-void ulm_localize_settle(ulm_localize_options *options) {
+ulm_status ulm_localize_settle(ulm_localize_options *options, bool echoes_add, ulm_error *err) {
     if (options->method == ULM_LOCALIZE_AUTO)
-        options->method = ULM_LOCALIZE_FIT;
+        options->method = echoes_add ? ULM_LOCALIZE_FIT : ULM_LOCALIZE_RADIAL;
+    if (options->method == ULM_LOCALIZE_FIT && !echoes_add)
+        return ulm_refuse(
+            err,
+            "localize.method: fit needs complex volumes with coherent compounding; choose auto");
+    return ULM_OK;
 }
 
 double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_blocks *blocks, size_t held) {
@@ -56,17 +63,41 @@ static void collect(void *context, const ulm_frame *frame, size_t frame_index, u
         c->beat(c->context, (double)++c->visits / (double)c->all_visits);
 }
 
+static void collect_frames(ulm_whitener *whitener, const ulm_calibration *calibration,
+                           const ulm_localize_options *options, size_t frames, collector *into) {
+    const ulm_search search = {.calibration = calibration,
+                               .whitener = whitener,
+                               .locate = methods[options->method].locate,
+                               .threshold = (float)pow(10, options->min_snr_db / 10),
+                               .side_lobes = methods[options->method].side_lobes,
+                               .take = collect,
+                               .context = into};
+    ulm_search_frames(&search, frames);
+}
+
+ulm_calibration ulm_calibrate(const ulm_field *field, const ulm_imaging *imaging,
+                              const ulm_localize_options *options) {
+    ulm_calibration calibration = ulm_calibration_new(imaging);
+    calibration.optics =
+        (ulm_optics){.carrier = ulm_carrier_measure(field, imaging), .blur_noise = 1};
+    g_auto(ulm_whitener) whitener = ulm_whitener_new(field, &calibration);
+    ulm_measure_widths(&whitener, imaging, &calibration.optics);
+    ulm_whitener_set_blur(&whitener, &calibration.optics);
+    if (options->method == ULM_LOCALIZE_FIT) {
+        ulm_learn_psf(&whitener, (float)pow(10, options->min_snr_db / 10), &calibration);
+        return calibration;
+    }
+    g_autoptr(GArray) points = ULM_ARRAY(ulm_point);
+    collect_frames(&whitener, &calibration, options, ULM_CALIBRATION_FRAMES, &(collector){points});
+    calibration.optics.bubbles = points->len;
+    ulm_sum(field->comm, &calibration.optics.bubbles, 1);
+    return calibration;
+}
+
 void ulm_localize(const ulm_field *field, const ulm_calibration *calibration,
                   const ulm_localize_options *options, ulm_heartbeat *beat, void *context,
                   GArray *points) {
     g_auto(ulm_whitener) whitener = ulm_whitener_new(field, calibration);
-    const ulm_search search = {
-        .calibration = calibration,
-        .whitener = &whitener,
-        .locate = methods[options->method].locate,
-        .threshold = (float)pow(10, options->min_snr_db / 10),
-        .side_lobes = methods[options->method].side_lobes,
-        .take = collect,
-        .context = &(collector){points, beat, context, 0, field->n_held * field->frames}};
-    ulm_search_frames(&search, field->frames);
+    collect_frames(&whitener, calibration, options, field->frames,
+                   &(collector){points, beat, context, 0, field->n_held * field->frames});
 }

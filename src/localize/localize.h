@@ -17,8 +17,8 @@ typedef struct {
     double min_snr_db;
 } ulm_localize_options;
 
-/** Makes the automatic choices. */
-void ulm_localize_settle(ulm_localize_options *options);
+/** Makes the automatic choices. Echoes do not add in magnitudes, nor in products of volumes. */
+ulm_status ulm_localize_settle(ulm_localize_options *options, bool echoes_add, ulm_error *err);
 
 /** The memory that localization needs on a rank that holds so many blocks. */
 double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_blocks *blocks, size_t held);

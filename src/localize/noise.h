@@ -1,7 +1,7 @@
 /* The noise's power over the volume. It changes with depth, gain and aperture, and in a crowded
  * volume it includes the haze of far side lobes. */
 #pragma once
-#include "localize/imaging.h"
+#include "base/imaging.h"
 #include "parallel/field.h"
 
 typedef struct {

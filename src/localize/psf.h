@@ -1,7 +1,16 @@
 /* The point spread function, as a table at each of a few places in the volume. A table is
  * Hermitian and 1 at its centre, like the output of any matched filter. */
 #pragma once
-#include "localize/imaging.h"
+#include "base/imaging.h"
+#include "localize/canvas.h"
+
+/** How far a bubble's side lobes are modelled, which is also the halo that blocks need. */
+static inline void ulm_psf_reach(const ulm_imaging *imaging, int reach[3]) {
+    ULM_EACH_AXIS (k)
+        reach[k] = ulm_is_flat(imaging, k)
+                       ? 0
+                       : ulm_in_voxels(imaging, k, k == ULM_Z ? 3 : 6, 6, ULM_LARGEST_REACH);
+}
 
 /** What is worked out from one table. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/geometry.h"
+#include "base/memory.h"
 
 #include <string.h>
 
@@ -68,12 +69,18 @@ void ulm_gather(MPI_Comm comm, GArray *items) {
     g_array_append_vals(items, arrived->data, arrived->len);
 }
 
-int ulm_ranks_on_node(MPI_Comm comm) {
+static int ranks_on_node(MPI_Comm comm) {
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     const int ranks = ulm_ranks(node);
     MPI_Comm_free(&node);
     return ranks;
+}
+
+double ulm_memory_limit(MPI_Comm comm, double configured_bytes) {
+    double limit = 0.9 * ulm_machine_bytes() / ranks_on_node(comm);
+    MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_DOUBLE, MPI_MIN, comm);
+    return isnan(configured_bytes) ? limit : configured_bytes;
 }
 
 int ulm_team_leader(const ulm_team *team, int index) {

@@ -42,8 +42,8 @@ void ulm_gather(MPI_Comm comm, GArray *items);
  *  those that came here. */
 GArray *ulm_deal(MPI_Comm comm, GArray *items, const size_t *counts);
 
-/** The ranks that share this one's node, itself included. */
-int ulm_ranks_on_node(MPI_Comm comm);
+/** The memory that each rank may use: as configured, or if that is NaN its share of a node. */
+double ulm_memory_limit(MPI_Comm comm, double configured_bytes);
 
 /** The ranks that share one ensemble. Sizes differ by at most one. */
 typedef struct {

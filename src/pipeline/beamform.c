@@ -41,16 +41,21 @@ static ulm_status write_study(const ulm_study *study, const ulm_frames_file *fil
     return ULM_OK;
 }
 
-static ulm_status check(MPI_Comm comm, const ulm_study *study, const char *path, ulm_error *err) {
-    const double limit = ulm_memory_limit(comm, study->config.memory_bytes);
+static ulm_status check(const ulm_study *study, const char *path, ulm_error *err) {
+
     const ulm_beamform_needs needs = ulm_source_needs(study);
     const double bytes =
         needs.bytes + (double)(needs.batch_frames * sizeof(float complex)) *
                           (double)ulm_box_voxels(ulm_grid_box(&study->imaging.grid));
     if (!study->first.has_channels)
         return ulm_refuse(err, "%s: holds volumes, which are beamformed already", study->paths[0]);
-    if (bytes > limit)
-        return ulm_refuse_grid(study, bytes, limit, err);
+    if (needs.components > 1)
+        return ulm_refuse(err, "%s needs the clutter filter, so only 'run' applies it",
+                          study->config.beamform.compounding.kind == ULM_COHERENT
+                              ? "beamform.max_axial_speed_mm_s"
+                              : "this beamform.compounding");
+    if (bytes > study->memory_bytes)
+        return ulm_refuse_grid(study, bytes, err);
     struct stat output, input;
     for (char **name = study->paths; *name && stat(path, &output) == 0; name++)
         if (stat(*name, &input) == 0 && input.st_dev == output.st_dev &&
@@ -64,11 +69,19 @@ ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const 
     g_auto(ulm_study) study = {0};
     listener = ulm_listener_of(comm, listener);
     ULM_TRY(ulm_settings_expect(configuration, ULM_CONFIGURATION, err));
-    ULM_TRY(ulm_study_open(comm, &configuration->config, &study, err));
-    ULM_TRY(ulm_agree(comm, check(comm, &study, path, err), err));
+    ulm_config config = configuration->config;
+    if (isnan(config.beamform.compounding.axial_speed_m_s))
+        config.beamform.compounding.axial_speed_m_s = 0;
+    ULM_TRY(ulm_study_open(comm, &config, &study, err));
+    ULM_TRY(ulm_agree(comm, check(&study, path, err), err));
     g_autofree char *folder = g_path_get_dirname(path);
     ULM_TRY(ulm_make_shared_folder(comm, folder, err));
     ulm_tell_study(listener, &study);
+
+    if (study.first.acquisition.n_waves > 1 && study.first.acquisition.firing_rate_hz > 0)
+        ulm_say(
+            listener,
+            "motion between firings stays in these volumes; 'run' on the channel data undoes it");
 
     g_autoptr(GArray) pauses = ULM_ARRAY(double);
     for (size_t e = 1; e < study.n_ensembles; e++)

@@ -12,8 +12,9 @@ static char *digest_with(const ulm_study *study, const char *before, size_t ense
 }
 
 ulm_checkpoints ulm_checkpoints_in(const char *output_folder, const ulm_study *study) {
-    const char *const up_to_points[] = {"input.wavelength", "input.firing", "grid.", "beamform.",
-                                        "clutter.",         "localize.",    NULL};
+    const char *const up_to_points[] = {
+        "input.wavelength", "input.firing", "input.frame_rate", "grid.",
+        "beamform.",        "clutter.",     "localize.",        NULL};
     g_autofree char *settings = ulm_params_text(&ulm_config_table, &study->config, up_to_points);
     g_autofree char *start = g_strconcat(ulm_version(), settings, NULL);
     ulm_checkpoints c = {study, g_build_filename(output_folder, "work", NULL),

@@ -40,6 +40,19 @@ static const ulm_param params[] = {
     {AT("beamform.matched_filter", beamform.matched_filter, ULM_FLAG), .preset = "true",
      .help = "Filters each channel by the pulse's spectrum, which lowers the noise."},
 
+    {AT("beamform.compounding", beamform.compounding.kind, ULM_CHOICE), .preset = "coherent",
+     .choices = ulm_compounding_choices,
+     .help =
+         "How a row-column probe's two halves combine. Products come after the clutter filter."},
+    {AT("beamform.firing_weights", beamform.compounding.firing_weights, ULM_ROWS), .preset = "[1]",
+     .count = 1, .min = -100, .max = 100,
+     .help = "Of the consecutive firings that make one wave: [1, 1] for pulse inversion, [-1, 1, "
+             "-1] for amplitude modulation."},
+    {AT("beamform.max_axial_speed_mm_s", beamform.compounding.axial_speed_m_s, ULM_NUMBERS),
+     .preset = "auto", .min = 0, .max = 5000, .to_si = 1e-3,
+     .help = "Motion between a frame's firings is undone up to this speed; 0 turns that off. By "
+             "default half a wavelength a frame, if the firing rate is known."},
+
     {AT("clutter.ensemble_frames", ensemble_frames, ULM_INTEGER), .preset = "400", .min = 8,
      .max = 5000, .help = "The most frames filtered together; a longer recording is split evenly."},
     {AT("clutter.rank", clutter.rank, ULM_INTEGER), .preset = "auto", .min = 0, .max = 5000,
@@ -52,7 +65,8 @@ static const ulm_param params[] = {
              "their strength and leave no ghost. `false` is the plain projection."},
 
     {AT("localize.method", localize.method, ULM_CHOICE), .preset = "auto",
-     .choices = ulm_localize_choices, .help = "`auto` is the most accurate: `fit`."},
+     .choices = ulm_localize_choices,
+     .help = "`auto` is the most accurate: `fit`, or `radial` where echoes do not add linearly."},
     {AT("localize.min_snr_db", localize.min_snr_db, ULM_NUMBERS), .preset = "13", .min = 9,
      .max = 80, .help = "The least peak power of a bubble, over the local noise."},
 

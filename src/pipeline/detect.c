@@ -1,4 +1,5 @@
 /* The first two phases: calibration, and ensembles into points. */
+#include "compound/compound.h"
 #include "parallel/queue.h"
 #include "pipeline/phases.h"
 #include "pipeline/source.h"
@@ -62,7 +63,14 @@ static ulm_status load_and_filter(detector *d, size_t ensemble, ulm_error *err) 
         ulm_clutter_filter(&d->field, &study->config.clutter, &d->findings.clutter_rank,
                            d->findings.singular_values, err);
     ulm_lap(&d->run->timer, ULM_STAGE_CLUTTER);
-    return ulm_error_at(status, study->paths[study->ensembles[ensemble].file], err);
+    ULM_TRY(ulm_error_at(status, study->paths[study->ensembles[ensemble].file], err));
+    if (needs.components > 1) {
+        g_auto(ulm_compounding) compounding =
+            ulm_compounding_new(&study->first.acquisition, &study->config.beamform.compounding);
+        ulm_compound(&d->field, &compounding, &study->imaging, study->config.input.frame_rate_hz);
+        ulm_lap(&d->run->timer, ULM_STAGE_BEAMFORM);
+    }
+    return ULM_OK;
 }
 
 static ulm_calibration calibrate(detector *d) {

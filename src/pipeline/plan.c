@@ -1,21 +1,14 @@
 #include "pipeline/plan.h"
 
-#include "base/memory.h"
 #include "pipeline/source.h"
 
-double ulm_memory_limit(MPI_Comm comm, double configured_bytes) {
-    double limit = 0.9 * ulm_machine_bytes() / ulm_ranks_on_node(comm);
-    MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_DOUBLE, MPI_MIN, comm);
-    return isnan(configured_bytes) ? limit : configured_bytes;
-}
-
-ulm_status ulm_refuse_grid(const ulm_study *study, double bytes, double limit, ulm_error *err) {
+ulm_status ulm_refuse_grid(const ulm_study *study, double bytes, ulm_error *err) {
     const int *size = study->imaging.grid.size;
     return ulm_refuse(err,
                       "the grid of %d x %d x %d voxels needs %.3g GB of memory a rank, over the "
                       "limit of %.3g (parallel.memory_gb): use more nodes, larger teams, a smaller "
                       "grid, a larger grid.step_mm or fewer clutter.ensemble_frames",
-                      size[0], size[1], size[2], bytes / 1e9, limit / 1e9);
+                      size[0], size[1], size[2], bytes / 1e9, study->memory_bytes / 1e9);
 }
 
 static double bytes_per_rank(const ulm_study *study, const ulm_blocks *blocks, int team_size) {
@@ -55,7 +48,7 @@ static ulm_status check_clutter(const ulm_study *study, ulm_error *err) {
 }
 
 ulm_status ulm_make_plan(MPI_Comm comm, const ulm_study *study, ulm_plan *plan, ulm_error *err) {
-    const double limit = ulm_memory_limit(comm, study->config.memory_bytes);
+
     const int ranks = ulm_ranks(comm), asked = MIN(study->config.team_size, ranks);
     int halo[3];
     ULM_TRY(check_clutter(study, err));
@@ -66,13 +59,13 @@ ulm_status ulm_make_plan(MPI_Comm comm, const ulm_study *study, ulm_plan *plan, 
     for (int teams = most_teams; teams >= (asked > 0 ? most_teams : 1); teams--) {
         bytes = bytes_per_rank(study, &plan->blocks, ranks / teams);
         const double time = duration(study, &plan->blocks, teams, ranks / teams);
-        if (bytes <= limit && time < shortest) {
+        if (bytes <= study->memory_bytes && time < shortest) {
             shortest = time;
             plan->teams = teams;
             plan->bytes_per_rank = bytes;
         }
     }
-    return plan->teams > 0 ? ULM_OK : ulm_refuse_grid(study, bytes, limit, err);
+    return plan->teams > 0 ? ULM_OK : ulm_refuse_grid(study, bytes, err);
 }
 
 static const char *plural(size_t count) {
@@ -89,9 +82,15 @@ void ulm_tell_study(const ulm_listener *listener, const ulm_study *study) {
     ulm_say(listener, "grid: %d x %d x %d voxels of %.4g x %.4g x %.4g mm", grid->size[0],
             grid->size[1], grid->size[2], grid->step_m[0] * 1e3, grid->step_m[1] * 1e3,
             grid->step_m[2] * 1e3);
-    if (study->first.has_channels)
-        ulm_say(listener, "beamformer: %s, F-number %g", ulm_beamform_choices[beamform->method],
-                beamform->f_number);
+    if (!study->first.has_channels)
+        return;
+    ulm_say(listener, "beamformer: %s, F-number %g, %s compounding",
+            ulm_beamform_choices[beamform->method], beamform->f_number,
+            ulm_compounding_choices[beamform->compounding.kind]);
+    if (beamform->compounding.kind == ULM_COHERENT && ulm_source_needs(study).components > 1)
+        ulm_say(listener,
+                "motion between firings is undone up to %.3g mm/s, from %zu moments in time",
+                beamform->compounding.axial_speed_m_s * 1e3, ulm_source_needs(study).components);
 }
 
 void ulm_tell_plan(const ulm_listener *listener, const ulm_plan *plan, int ranks) {

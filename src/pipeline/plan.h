@@ -11,10 +11,7 @@ typedef struct {
 /** Collective. */
 ulm_status ulm_make_plan(MPI_Comm comm, const ulm_study *study, ulm_plan *plan, ulm_error *err);
 
-/** The memory that each rank may use. Collective. */
-double ulm_memory_limit(MPI_Comm comm, double configured_bytes);
-
-ulm_status ulm_refuse_grid(const ulm_study *study, double bytes, double limit, ulm_error *err);
+ulm_status ulm_refuse_grid(const ulm_study *study, double bytes, ulm_error *err);
 
 /** Tells the listener what was read and chosen. */
 void ulm_tell_study(const ulm_listener *listener, const ulm_study *study);

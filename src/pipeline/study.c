@@ -43,6 +43,28 @@ static ulm_status settle(double *value, double from_file, const char *key, const
     return isnan(*value) ? ulm_refuse(err, "%s is needed, as %s does not say", key, path) : ULM_OK;
 }
 
+static ulm_status settle_firing(ulm_config *config, ulm_acquisition *a, ulm_error *err) {
+    ulm_compounding_options *compounding = &config->beamform.compounding;
+    const double least_hz = (double)a->n_waves * config->input.frame_rate_hz;
+    if (!isnan(config->input.firing_rate_hz))
+        a->firing_rate_hz = config->input.firing_rate_hz;
+    config->input.firing_rate_hz = a->firing_rate_hz;
+    if (a->n_waves > 1 && a->firing_rate_hz < 0.99 * least_hz)
+        return ulm_refuse(err,
+                          "input.firing_rate_hz is %g, too low to fit %zu firings in a frame at an "
+                          "input.frame_rate_hz of %g: set the one that is wrong",
+                          a->firing_rate_hz, a->n_waves, config->input.frame_rate_hz);
+    const bool can_undo = !isnan(a->firing_rate_hz) && compounding->kind == ULM_COHERENT;
+    if (!can_undo && compounding->axial_speed_m_s > 0)
+        return ulm_refuse(
+            err,
+            "beamform.max_axial_speed_mm_s needs input.firing_rate_hz and coherent compounding");
+    if (isnan(compounding->axial_speed_m_s))
+        compounding->axial_speed_m_s =
+            can_undo ? ulm_wavelength(a) / 2 * config->input.frame_rate_hz : 0;
+    return ULM_OK;
+}
+
 static ulm_status settle_channels(ulm_study *study, ulm_error *err) {
     ulm_config *config = &study->config;
     ulm_acquisition *a = &study->first.acquisition;
@@ -50,11 +72,12 @@ static ulm_status settle_channels(ulm_study *study, ulm_error *err) {
         a->center_frequency_hz = a->sound_speed_m_s / config->input.wavelength_m;
     ULM_TRY(settle(&config->input.wavelength_m, ulm_wavelength(a), "input.wavelength_mm",
                    study->paths[0], err));
-    if (!isnan(config->input.firing_rate_hz))
-        a->firing_rate_hz = config->input.firing_rate_hz;
-    config->input.firing_rate_hz = a->firing_rate_hz;
+
+    ULM_TRY(settle_firing(config, a, err));
     ULM_TRY(ulm_choose_grid(config, a, &study->imaging.grid, err));
-    study->beamforming = (ulm_beamform_job){a, study->imaging.grid, config->beamform};
+    /* The ensemble itself needs the rest of the memory. */
+    study->beamforming =
+        (ulm_beamform_job){a, study->imaging.grid, config->beamform, study->memory_bytes / 2};
     ULM_TRY(ulm_beamform_settle(&study->beamforming, err));
     config->beamform = study->beamforming.options;
     return ULM_OK;
@@ -78,8 +101,9 @@ static ulm_status settle_choices(ulm_study *study, ulm_error *err) {
     config->track.frame_rate_hz = config->input.frame_rate_hz;
     if (isnan(config->map_step_m))
         config->map_step_m = fmax(config->input.wavelength_m / 10, 1e-6);
-    ulm_localize_settle(&config->localize);
-    return ULM_OK;
+    return ulm_localize_settle(
+        &config->localize,
+        !study->first.has_channels || config->beamform.compounding.kind == ULM_COHERENT, err);
 }
 
 static void cut_ensembles(ulm_study *study, const GArray *stretches) {
@@ -109,7 +133,8 @@ static void cut_ensembles(ulm_study *study, const GArray *stretches) {
 
 ulm_status ulm_study_open(MPI_Comm comm, const ulm_config *config, ulm_study *study,
                           ulm_error *err) {
-    *study = (ulm_study){.config = *config};
+    *study = (ulm_study){.config = *config,
+                         .memory_bytes = ulm_memory_limit(comm, config->memory_bytes)};
     g_autoptr(GArray) stretches = ULM_ARRAY(ulm_stretch);
     ULM_TRY(ulm_find_inputs(comm, config->input.files, &study->paths, err));
     ULM_TRY(ulm_agree(comm, ulm_recording_open(study->paths[0], &study->first, err), err));

@@ -19,6 +19,7 @@ typedef struct {
     ulm_beamform_job beamforming; /* for channel data; points into this struct */
     ulm_ensemble *ensembles;
     size_t n_ensembles, frames, longest_ensemble;
+    double memory_bytes; /* that each rank may use */
 } ulm_study;
 
 /** Looks at every file's header. Collective. Clear the study on failure too. */

@@ -1,6 +1,7 @@
 /* A table of parameters drives YAML, --set, checks, provenance and the reference page. */
 #pragma once
 #include "base/error.h"
+#include "base/numeric.h"
 
 #include <glib.h>
 
@@ -14,11 +15,6 @@ typedef enum {
 } ulm_param_type;
 
 enum { ULM_AUTO = -1 };
-
-typedef struct {
-    size_t count;
-    double *values;
-} ulm_rows;
 
 typedef struct {
     const char *key;

@@ -93,8 +93,11 @@ void KERNEL(apply_banded)(const ulm_banded *matrix, const ulm_lanes *in, ulm_lan
 
 void KERNEL(copy_lanes)(const ulm_lanes *in, size_t in_stride, size_t count, ulm_lanes *out,
                         size_t out_stride) {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        fetch_next_column(in + i * in_stride);
+        fetch_next_column(out + i * out_stride);
         out[i * out_stride] = in[i * in_stride];
+    }
 }
 
 void KERNEL(add_scaled)(const ulm_lanes *in, size_t count, float weight, ulm_lanes *out) {

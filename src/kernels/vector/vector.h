@@ -40,6 +40,12 @@ INLINE void store(void *to, vec value) {
     *(unaligned_vec *)to = value;
 }
 
+/** For a matrix that is walked a column at a time, which the processor's own prefetch cannot
+ * follow. */
+INLINE void fetch_next_column(const ulm_lanes *entry) {
+    __builtin_prefetch(entry + 2, 0, 2);
+}
+
 INLINE vec swap_pairs(vec v) {
 #define SWAPPED(i) 2 * (i) + 1, 2 * (i)
     return SHUFFLE(v, v, EACH_PAIR(SWAPPED));
@@ -53,6 +59,17 @@ INLINE vec plus_i_times(vec a, vec b) {
 
 INLINE vec times(vec v, float complex factor) {
     return plus_i_times(v * crealf(factor), v * cimagf(factor));
+}
+
+/** Each pair's real part, twice over. */
+INLINE vec real_parts(vec v) {
+#define REAL_PARTS(i) 2 * (i), 2 * (i)
+    return SHUFFLE(v, v, EACH_PAIR(REAL_PARTS));
+}
+
+INLINE vec imaginary_parts(vec v) {
+#define IMAGINARY_PARTS(i) 2 * (i) + 1, 2 * (i) + 1
+    return SHUFFLE(v, v, EACH_PAIR(IMAGINARY_PARTS));
 }
 
 INLINE float complex sum_of_pairs(vec v) {
@@ -106,7 +123,7 @@ INLINE void turn(vec cycles, vec *cosine, vec *sine) {
     f(to_lanes) f(from_lanes) f(apply_banded) f(copy_lanes) f(add_scaled) f(scale_lanes)           \
     f(delay_and_sum) f(delay_lines) f(sum_lines) f(add_row_terms) f(migrate) f(sum_harmonics)      \
     f(all_finite) f(mean_power) f(damp_outliers) f(multiply) f(blur) f(find_above)                 \
-    f(taps_at) f(interpolate) f(add_shifted)
+    f(correlate) f(sum_products) f(add_roots) f(taps_at) f(interpolate) f(add_shifted)
 // clang-format on
 #define DECLARED(name) __typeof__(*((ulm_kernels *)0)->name) KERNEL(name);
 EACH_KERNEL(DECLARED)

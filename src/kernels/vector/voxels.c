@@ -46,13 +46,10 @@ void KERNEL(damp_outliers)(const float complex *values, const float *scales, siz
 
 void KERNEL(multiply)(const float complex *a, const float complex *b, size_t count,
                       float complex *out) {
-#define REAL_PARTS(i) 2 * (i), 2 * (i)
-#define IMAGINARY_PARTS(i) 2 * (i) + 1, 2 * (i) + 1
     size_t i = 0;
     for (; i + VEC_PAIRS <= count; i += VEC_PAIRS) {
         const vec x = load(a + i), y = load(b + i);
-        store(out + i, plus_i_times(x * SHUFFLE(y, y, EACH_PAIR(REAL_PARTS)),
-                                    x * SHUFFLE(y, y, EACH_PAIR(IMAGINARY_PARTS))));
+        store(out + i, plus_i_times(x * real_parts(y), x * imaginary_parts(y)));
     }
     for (; i < count; i++)
         out[i] = a[i] * b[i];

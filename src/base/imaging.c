@@ -1,4 +1,4 @@
-#include "localize/imaging.h"
+#include "base/imaging.h"
 
 ulm_cells ulm_cells_of(const ulm_imaging *imaging, const double wavelengths[3], int most) {
     ulm_cells cells = {.count = 1};
@@ -14,4 +14,13 @@ ulm_cells ulm_cells_of(const ulm_imaging *imaging, const double wavelengths[3], 
 
 ulm_box ulm_cell_box(const ulm_cells *cells, size_t cell) {
     return ulm_box_part(cells->grid_size, cells->along, cell);
+}
+
+size_t ulm_cell_of(const ulm_cells *cells, int x, int y, int z) {
+    const int voxel[3] = {x, y, z};
+    size_t cell = 0;
+    for (int k = 2; k >= 0; k--)
+        cell = cell * (size_t)cells->along[k] +
+               (size_t)(((voxel[k] + 1) * cells->along[k] - 1) / cells->grid_size[k]);
+    return cell;
 }

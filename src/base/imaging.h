@@ -1,6 +1,6 @@
-/* The scales of localization. Each is set in wavelengths and used in voxels. */
+/* A grid with its wavelength. The stages' scales are set in wavelengths and used in voxels. */
 #pragma once
-#include "localize/canvas.h"
+#include "base/geometry.h"
 
 typedef struct {
     ulm_grid grid;
@@ -19,14 +19,6 @@ static inline bool ulm_is_flat(const ulm_imaging *imaging, int axis) {
     return imaging->grid.size[axis] == 1;
 }
 
-/** How far a bubble's side lobes are modelled, which is also the halo that blocks need. */
-static inline void ulm_psf_reach(const ulm_imaging *imaging, int reach[3]) {
-    ULM_EACH_AXIS (k)
-        reach[k] = ulm_is_flat(imaging, k)
-                       ? 0
-                       : ulm_in_voxels(imaging, k, k == ULM_Z ? 3 : 6, 6, ULM_LARGEST_REACH);
-}
-
 /** The grid divided evenly into cells, numbered with x fastest. */
 typedef struct {
     int grid_size[3], along[3];
@@ -36,6 +28,7 @@ typedef struct {
 /** Cells about `wavelengths` wide, but no more than `most` along any axis. */
 ulm_cells ulm_cells_of(const ulm_imaging *imaging, const double wavelengths[3], int most);
 ulm_box ulm_cell_box(const ulm_cells *cells, size_t cell);
+size_t ulm_cell_of(const ulm_cells *cells, int x, int y, int z);
 
 /** A position in voxels as one in cells, whose centres are the whole numbers. */
 static inline double ulm_cell_coordinate(const ulm_cells *cells, int axis, double at) {

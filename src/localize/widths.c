@@ -1,6 +1,4 @@
-/* Measures the PSF's widths and the filter that matches the pulse, then has the PSF learned. */
-#include "localize/learn_psf.h"
-#include "localize/localize.h"
+#include "localize/widths.h"
 
 enum { FRAMES_MEASURED = 16 };
 
@@ -55,7 +53,7 @@ static double variance_of(double correlation, int lag) {
 /* After a matched filter, the noise's correlation has the PSF's own shape. So the blur along z that
  * is still missing is the difference of their variances: none if the beamformer has matched.
  * A little less costs no sensitivity, and keeps close pairs apart. */
-static void measure_widths(ulm_whitener *whitener, const ulm_imaging *imaging, ulm_optics *optics) {
+void ulm_measure_widths(ulm_whitener *whitener, const ulm_imaging *imaging, ulm_optics *optics) {
     measuring m = {.whitener = whitener};
     ULM_EACH_AXIS (k)
         m.lag[k] = ulm_in_voxels(imaging, k, 0.5, 1, ULM_CANVAS_PAD);
@@ -84,16 +82,4 @@ static void measure_widths(ulm_whitener *whitener, const ulm_imaging *imaging, u
         for (int j = 0; j < taps; j++)
             optics->blur_noise += weights[i] * weights[j] *
                                   exp(-0.5 * ulm_square(i - j) / fmax(noise_variance, 1e-3));
-}
-
-ulm_calibration ulm_calibrate(const ulm_field *field, const ulm_imaging *imaging,
-                              const ulm_localize_options *options) {
-    ulm_calibration calibration = ulm_calibration_new(imaging);
-    calibration.optics =
-        (ulm_optics){.carrier = ulm_carrier_measure(field, imaging), .blur_noise = 1};
-    g_auto(ulm_whitener) whitener = ulm_whitener_new(field, &calibration);
-    measure_widths(&whitener, imaging, &calibration.optics);
-    ulm_whitener_set_blur(&whitener, &calibration.optics);
-    ulm_learn_psf(&whitener, (float)pow(10, options->min_snr_db / 10), &calibration);
-    return calibration;
 }
