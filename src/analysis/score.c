@@ -41,8 +41,8 @@ static int *find_hits(const GArray *points, const ulm_truth *truth) {
     const int n_points = (int)points->len, n_real = (int)truth->rows->len;
     g_autofree int *order = sorted_indices(points, by_point);
     g_autofree int *real_order = sorted_indices(truth->rows, by_truth_frame);
-    g_autofree ulm_point *sorted = g_new(ulm_point, points->len + 1);
-    int *hits = g_new(int, points->len + 1);
+    g_autofree ulm_point *sorted = g_new0(ulm_point, points->len + 1);
+    int *hits = g_new0(int, points->len + 1);
     for (int i = 0; i < n_points; i++) {
         sorted[i] = g_array_index(points, ulm_point, (guint)order[i]);
         hits[i] = -1;

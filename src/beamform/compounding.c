@@ -33,7 +33,8 @@ const char *ulm_compounding_obstacle(const ulm_acquisition *a,
     size_t along_y = 0;
     for (size_t w = 0; w < a->n_waves && options->kind != ULM_COHERENT; w += period_of(options))
         along_y += fires_along_y(a, w) ? period_of(options) : 0;
-    if (options->kind != ULM_COHERENT && (!ulm_is_row_column(a) || along_y % a->n_waves == 0))
+    if (options->kind != ULM_COHERENT &&
+        (!ulm_is_row_column(a) || along_y == 0 || along_y == a->n_waves))
         return "beamform.compounding: xdoppler and fmas need a row-column probe that fires both "
                "ways";
     return NULL;
@@ -69,7 +70,7 @@ double ulm_moments_of(const ulm_compounding *c, double doppler_hz, double comple
 /* As few moments as hold four fifths of the fastest bubble's energy, and of any slower one's. */
 static void weigh_by_time(ulm_compounding *c, size_t distinct_times) {
     const size_t n = c->n_firings;
-    c->weights = g_new(double, n *ULM_MOST_MOMENTS);
+    c->weights = g_new0(double, n *ULM_MOST_MOMENTS);
     for (size_t f = 0; f < n; f++)
         c->weights[f] = 1;
     for (c->components = 1; c->components < MIN(distinct_times, ULM_MOST_MOMENTS);
@@ -113,7 +114,7 @@ static void weigh_by_half(ulm_compounding *c, const ulm_acquisition *a, size_t p
 static void add_shots(const ulm_compounding *c, const ulm_wave *wave, const GArray *firings,
                       double *rows, GArray *shots, GArray *terms, GArray *mix) {
     const size_t n = firings->len;
-    g_autofree double *basis = g_new(double, n);
+    g_autofree double *basis = g_new0(double, n);
     for (size_t m = 0; m < c->components; m++) {
         double largest = 0;
         for (size_t i = 0; i < n; i++)
@@ -146,7 +147,7 @@ static void merge_firings(ulm_compounding *c, const ulm_acquisition *a,
         for (size_t f = first; f < c->n_firings; f++)
             if (!merged[f] && (merged[f] = ulm_same_wave(&a->waves[first], &a->waves[f])))
                 g_array_append_val(firings, f);
-        g_autofree double *rows = g_new(double, c->components * firings->len);
+        g_autofree double *rows = g_new0(double, c->components * firings->len);
         for (size_t i = 0; i < c->components * firings->len; i++) {
             const size_t f = g_array_index(firings, size_t, i % firings->len);
             rows[i] = c->weights[i / firings->len * c->n_firings + f] *

@@ -60,7 +60,7 @@ ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *h, ulm_error 
     ULM_TRY(ulm_table_create(file, &ulm_point_table, h->points, err));
     ULM_TRY(ulm_table_create(file, &ulm_track_table, h->track_rows, err));
     g_auto(ulm_h5) group = H5Gcreate2(file, "maps", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    ULM_TRY(ulm_h5_set_numbers(file, "maps", "origin", 3, h->map_grid.origin_m, err));
+    ULM_TRY(ulm_h5_set_numbers(group, ".", "origin", 3, h->map_grid.origin_m, err));
     ULM_TRY(ulm_h5_set_numbers(file, "maps", "step", 3, h->map_grid.step_m, err));
     for (size_t map = 0; map < MAPS; map++)
         ULM_TRY(create_map(file, map, &h->map_grid, err));
@@ -85,8 +85,8 @@ ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *er
         ULM_TRY(ulm_h5_set_text(file, ".", texts[i][0], texts[i][1], err));
     g_auto(ulm_h5) group = H5Gcreate2(file, "seconds", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     for (size_t stage = 0; stage < ULM_STAGES; stage++)
-        ULM_TRY(ulm_h5_set_numbers(file, "seconds", ulm_stage_names[stage], 1,
-                                   &h->timer.seconds[stage], err));
+        ULM_TRY(ulm_h5_set_numbers(group, ".", ulm_stage_names[stage], 1, &h->timer.seconds[stage],
+                                   err));
     return ULM_OK;
 }
 

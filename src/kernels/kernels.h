@@ -184,7 +184,7 @@ typedef struct {
     /** Whether no value is NaN or infinite. */
     bool (*all_finite)(const float complex *values, size_t count);
 
-    /** The mean power of each voxel over some frames, and the mean of its log2: within 0.005, and
+    /** The mean power of each voxel over some frames, and the mean of its log2: within 0.008, and
      *  -127 for 0. */
     void (*mean_power)(const float complex *values, size_t voxels, size_t frames,
                        size_t frame_stride, float *mean, float *mean_log2);

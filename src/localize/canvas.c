@@ -52,6 +52,7 @@ void ulm_canvas_sample(const ulm_kernels *kernels, const ulm_canvas *canvas,
                          shape);
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): `to` is written through the shift
 void ulm_canvas_add_shifted(const ulm_kernels *kernels, const ulm_canvas *from_canvas,
                             const float complex *from, const ulm_canvas *to_canvas,
                             float complex *to, ulm_box part, const double offset[3],
@@ -73,3 +74,4 @@ void ulm_canvas_add_shifted(const ulm_kernels *kernels, const ulm_canvas *from_c
                              scratch};
     kernels->add_shifted(&shift, taps);
 }
+// NOLINTEND(readability-non-const-parameter)

@@ -99,7 +99,8 @@ static bool stands_out(const ulm_frame *frame, const GArray *spots, const ulm_sp
     return spare > 0;
 }
 
-static void locate(const ulm_frame *frame, refiner *refine, GArray *spots) {
+/* The window reaches `widths` of the PSF each way. */
+static void locate(const ulm_frame *frame, refiner *refine, double widths, GArray *spots) {
     const ulm_calibration *calibration = frame->calibration;
     const double *width = calibration->optics.width;
     g_autoptr(GArray) peaks = ULM_ARRAY(ulm_peak);
@@ -111,14 +112,14 @@ static void locate(const ulm_frame *frame, refiner *refine, GArray *spots) {
             w.centre[k] = peak->voxel[k];
             w.reach[k] = ulm_is_flat(&calibration->imaging, k)
                              ? 0
-                             : CLAMP((int)lround(width[k]), 2, ULM_CANVAS_PAD);
+                             : CLAMP((int)lround(widths * width[k]), 2, ULM_CANVAS_PAD);
         }
         ulm_spot spot = {.amplitude = value_at(&w, 0, 0, 0)};
         bool inside = refine(&w, spot.at);
         ULM_EACH_AXIS (k) {
             inside &= fabs(spot.at[k]) <= w.reach[k];
             spot.at[k] += w.centre[k];
-            spot.error[k] = width[k] / sqrt(peak->power);
+            spot.error[k] = width[k] / sqrtf(peak->power);
         }
         if (inside && stands_out(frame, spots, &spot))
             g_array_append_val(spots, spot);
@@ -126,9 +127,9 @@ static void locate(const ulm_frame *frame, refiner *refine, GArray *spots) {
 }
 
 void ulm_locate_by_centroid(const ulm_frame *frame, GArray *spots) {
-    locate(frame, centroid, spots);
+    locate(frame, centroid, 1.6, spots);
 }
 
 void ulm_locate_by_radial_symmetry(const ulm_frame *frame, GArray *spots) {
-    locate(frame, radial_symmetry, spots);
+    locate(frame, radial_symmetry, 1, spots);
 }

@@ -56,7 +56,7 @@ ulm_status ulm_make_plan(MPI_Comm comm, const ulm_study *study, ulm_plan *plan, 
     *plan = (ulm_plan){.blocks = ulm_blocks_cut(&study->imaging.grid, halo)};
     const int most_teams = (int)MIN(study->n_ensembles, (size_t)(ranks / MAX(asked, 1)));
     double shortest = INFINITY, bytes = 0;
-    for (int teams = most_teams; teams >= (asked > 0 ? most_teams : 1); teams--) {
+    for (int teams = most_teams; teams > 0 && (asked < 0 || teams == most_teams); teams--) {
         bytes = bytes_per_rank(study, &plan->blocks, ranks / teams);
         const double time = duration(study, &plan->blocks, teams, ranks / teams);
         if (bytes <= study->memory_bytes && time < shortest) {

@@ -81,7 +81,7 @@ static ulm_status visit_section(walk *w, const char *section, const yaml_node_t 
         const yaml_node_t *name_node = yaml_document_get_node(w->document, pair->key);
         const char *name = ulm_yaml_text(name_node);
         w->line = name_node->start_mark.line + 1;
-        if (!name)
+        if (!name || !*name)
             return ulm_refuse(w->err, "a key must be a plain word");
         if (key && g_ascii_isdigit(*name)) /* inside braces, YAML splits 7,8 at the comma */
             return ulm_refuse(w->err,

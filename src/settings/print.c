@@ -17,8 +17,7 @@ static void append_numbers(GString *yaml, const ulm_param *param, const double *
     }
     for (int i = 0; i < MAX(param->count, 1); i++) {
         char digits[G_ASCII_DTOSTR_BUF_SIZE];
-        g_ascii_formatd(digits, sizeof digits, "%.12g",
-                        values[i] / (param->to_si ? param->to_si : 1));
+        g_ascii_formatd(digits, sizeof digits, "%.12g", values[i] / ulm_param_unit(param));
         g_string_append_printf(yaml, "%s%s", i ? ", " : param->count > 1 ? "[" : "", digits);
     }
     g_string_append(yaml, param->count > 1 ? "]" : "");
@@ -45,9 +44,8 @@ static void append_value(GString *yaml, const ulm_param *param, const void *fiel
     else if (param->type == ULM_CHOICE)
         g_string_append(yaml, param->choices[*(const int *)field]);
     else if (param->type == ULM_INTEGER)
-        append_numbers(
-            yaml, param,
-            (double[]){*(const int *)field == ULM_AUTO ? NAN : (double)*(const int *)field});
+        g_string_append_printf(yaml, *(const int *)field == ULM_AUTO ? "auto" : "%d",
+                               *(const int *)field);
     else if (param->type == ULM_NUMBERS)
         append_numbers(yaml, param, field);
     else

@@ -30,6 +30,10 @@ typedef struct {
     const char *help;
 } ulm_param;
 
+static inline double ulm_param_unit(const ulm_param *param) {
+    return param->to_si != 0 ? param->to_si : 1;
+}
+
 typedef struct {
     const ulm_param *params;
     size_t n_params;

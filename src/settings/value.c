@@ -36,7 +36,7 @@ static ulm_status read_number(const reading *r, const yaml_node_t *node, double 
     if (!(value >= param->min && value <= param->max))
         return ulm_refuse(r->err, "%s is %s: it must lie between %g and %g", param->key, text,
                           param->min, param->max);
-    *number = value * (param->to_si ? param->to_si : 1);
+    *number = value * ulm_param_unit(param);
     return ULM_OK;
 }
 

@@ -24,7 +24,7 @@ static double gain_for(const ulm_scanner *scanner, float complex *scratch) {
         peak = MAX(peak, ulm_power(scratch[i]));
         scratch[i] = 0;
     }
-    return unit_peak / sqrt(peak);
+    return unit_peak / sqrtf(peak);
 }
 
 static void make_tissue(const ulm_scanner *scanner, float complex *poses) {
@@ -47,10 +47,10 @@ static void make_tissue(const ulm_scanner *scanner, float complex *poses) {
         }
     }
     double energy = 1e-30, heard = 0;
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < length; i++)
         energy += ulm_power(poses[i]);
-        heard += scanner->hears[i / a->n_samples];
-    }
+    for (size_t trace = 0; trace < a->n_waves * a->n_elements; trace++)
+        heard += scanner->hears[trace] ? (double)a->n_samples : 0;
     const float scale = (float)(unit_peak * pow(10, scene->tissue_db / 20) / sqrt(energy / heard));
     for (size_t i = 0; i < ULM_TISSUE_POSES * length; i++)
         poses[i] *= scale;

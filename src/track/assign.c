@@ -103,7 +103,7 @@ static void add_row(solver *s, int row) {
 
 void ulm_assign(const GArray *edges, int n_rows, int n_columns, double miss_cost, int *column_of) {
     g_autofree int *first_edge = g_new0(int, (size_t)n_rows + 1);
-    g_autofree column *columns = g_new(column, (size_t)n_columns + (size_t)n_rows + 1);
+    g_autofree column *columns = g_new0(column, (size_t)n_columns + (size_t)n_rows + 1);
     g_autoptr(GArray) heap = ULM_ARRAY(entry), touched = ULM_ARRAY(int);
     solver s = {ULM_ITEMS(edges, ulm_edge),
                 first_edge,

@@ -18,9 +18,19 @@ static void bubble_at(size_t frame, int bubble, double at[3]) {
     at[ULM_Z] = 7 + 13 * bubble + ulm_uniform(&random, 0, 2);
 }
 
+/* Noise has been through the same aperture as the echoes, so it is smooth across the beam. */
+static double complex smooth_noise(size_t frame, const int voxel[3]) {
+    const double taps[5] = {0.1, 0.45, 0.76, 0.45, 0.1};
+    double complex sum = 0;
+    for (int i = 0; i < 25; i++)
+        sum += taps[i % 5] * taps[i / 5] *
+               noise_at(frame, (int[]){voxel[0] + i % 5, voxel[1] + i / 5, voxel[2]});
+    return sum;
+}
+
 static double complex scene(const void *context, size_t frame, const int voxel[3]) {
     (void)context;
-    double complex sum = noise_at(frame, voxel);
+    double complex sum = smooth_noise(frame, voxel);
     for (int bubble = 0; bubble < BUBBLES; bubble++) {
         double at[3];
         bubble_at(frame, bubble, at);

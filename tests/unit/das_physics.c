@@ -43,7 +43,10 @@ static void expect_focus(const echo *e) {
     for (size_t v = 0; v < VOXELS; v++)
         brightest = cabsf(iq[v]) > cabsf(iq[brightest]) ? v : brightest;
     cr_expect_eq(brightest, CENTRE);
-    expect_near(cabsf(iq[CENTRE]) / (SIDE * SIDE), 0.9, 0.1); /* interpolation loses a little */
+    /* Interpolation loses a little; band-pass samples also lose the pulse's outer frequencies. */
+    const bool band_pass =
+        e->acquisition->is_rf && e->acquisition->sampling_frequency_hz < 2 * FREQUENCY;
+    expect_near(cabsf(iq[CENTRE]) / (SIDE * SIDE), band_pass ? 0.8 : 0.9, 0.1);
     expect_near(cargf(iq[CENTRE]), 0, 0.03);
 }
 

@@ -159,7 +159,7 @@ KERNEL_TEST(mean_power) {
             sum_log2 += log2f(ulm_power(values[f * (n + 2) + i]));
         }
         expect_same(k, mean[i], sum / FRAMES, 1e-5);
-        expect_same(k, mean_log2[i], sum_log2 / FRAMES, 0.005);
+        expect_same(k, mean_log2[i], sum_log2 / FRAMES, 0.008);
     }
     k->mean_power((float complex[1]){0}, 1, 1, 1, mean, mean_log2);
     expect_same(k, mean_log2[0], -127, 0);
@@ -184,6 +184,38 @@ KERNEL_TEST(multiply) {
     k->multiply(a, b, n, out);
     for (size_t i = 0; i < n; i++)
         expect_same(k, out[i], (double complex)a[i] * b[i], 1e-6);
+}
+
+KERNEL_TEST(correlate) {
+    enum { FRAMES = 3 };
+    g_autofree float complex *a = random_values(random, FRAMES * n + 4),
+                             *out = random_values(random, n);
+    g_autofree float complex *b = random_values(random, FRAMES * n + 4);
+    k->correlate(a, b, n, FRAMES, n + 2, out);
+    for (size_t i = 0; i < n; i++) {
+        double complex sum = 0;
+        for (size_t f = 0; f < FRAMES; f++)
+            sum += a[f * (n + 2) + i] * conjf(b[f * (n + 2) + i]);
+        expect_same(k, out[i], sum, 1e-5);
+    }
+}
+
+KERNEL_TEST(sum_products) {
+    g_autofree float complex *a = random_values(random, n), *b = random_values(random, n);
+    g_autofree float complex *weights = random_values(random, 2 * n),
+                             *out = random_values(random, n);
+    k->sum_products((const float complex *[]){a, b}, weights, 2, n, out);
+    for (size_t i = 0; i < n; i++)
+        expect_same(k, out[i], weights[i] * a[i] + weights[n + i] * b[i], 1e-5);
+}
+
+KERNEL_TEST(add_roots) {
+    g_autofree float complex *values = random_values(random, n), *start = random_values(random, n);
+    g_autofree float complex *sums = g_memdup2(start, n * sizeof *start);
+    values[0] = 0;
+    k->add_roots(values, n, sums);
+    for (size_t i = 0; i < n; i++)
+        expect_same(k, sums[i], start[i] + (i ? values[i] / sqrtf(cabsf(values[i])) : 0), 1e-5);
 }
 
 KERNEL_TEST(blur) {

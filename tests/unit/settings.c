@@ -60,7 +60,7 @@ Test(settings, refusals_name_the_key_and_the_cause) {
         {"grid: {x_mm: [1, 2}", "not valid YAML"},
         {"---\ngrid: {}", "a second YAML document"},
         {"# \xb5m", "not UTF-8"},
-        {"'': &loop {'': *loop}", "unknown key"},
+        {"'': &loop {'': *loop}", "a key must be a plain word"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(ulm_config) config = {0};

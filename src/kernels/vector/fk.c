@@ -32,7 +32,7 @@ INLINE void look_up(const ulm_fk_setup *s, const ulm_fk_column *column, const fl
     out->sine = where(valid, weight * out->sine);
 
     const vec bin =
-        where(valid, (k - 1) * s->bins_per_k) + (float)(s->time_period - (ULM_FK_TAPS / 2 - 1));
+        where(valid, (k - 1) * s->bins_per_k) + ((float)s->time_period - (ULM_FK_TAPS / 2.0F - 1));
     const int_vec whole = __builtin_convertvector(bin, int_vec);
     const vec fraction = bin - __builtin_convertvector(whole, vec) - 0.5F;
     out->first_bin = whole - (s->time_period & (whole >= s->time_period));

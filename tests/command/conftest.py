@@ -1,0 +1,27 @@
+import pytest
+from program import ROOT, ROW_COLUMN, run, simulate
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    """A small matrix recording. Tests must not change it."""
+    return simulate(tmp_path_factory.mktemp("scene"))
+
+
+@pytest.fixture(scope="session")
+def row_column_scene(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("row-column"), **ROW_COLUMN)
+
+
+@pytest.fixture(scope="session")
+def result(scene, tmp_path_factory):
+    return run(scene, tmp_path_factory.mktemp("result"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Sample data and outside checks that are kept beside the repository."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "tools").is_dir():
+        pytest.skip("../shared, with the sample data and outside checks, is absent")
+    return folder
