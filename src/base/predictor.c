@@ -17,7 +17,7 @@ void ulm_predictor(int count, double at, double spread, double noise, double *we
     if (ulm_cholesky(count, matrix))
         ulm_cholesky_solve(count, matrix, weights);
     for (int i = 0; i < count; i++)
-        sum += weights[i];
+        sum += weights[i] * correlation(at - i, spread);
     for (int i = 0; i < count; i++)
         weights[i] /= sum;
 }

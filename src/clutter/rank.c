@@ -14,9 +14,10 @@ size_t ulm_tissue_rank(const double *eigenvalues, size_t count) {
         /* In a short ensemble even bubbles take large shares: up to about ten times the mean. */
         const double large_share = CLAMP(10.0 / (double)(count - rank), 0.06, 0.5);
         /* A few slow or bright bubbles take larger shares still, but on a shelf below a cliff. */
-        const bool below_cliff = rank > 0 && eigenvalues[rank] < 0.25 * eigenvalues[rank - 1] &&
-                                 eigenvalues[rank] < 1e-4 * eigenvalues[0];
-        if (eigenvalues[rank] < fmax(large_share, below_cliff ? 0.2 : 0) * left)
+        const bool on_shelf = rank > 0 && eigenvalues[rank] < 0.25 * eigenvalues[rank - 1] &&
+                              eigenvalues[rank] < 1e-4 * eigenvalues[0] &&
+                              eigenvalues[rank] < 2.5 * eigenvalues[rank + 1];
+        if (eigenvalues[rank] < fmax(large_share, on_shelf ? 0.2 : 0) * left)
             break;
     }
     return rank;

@@ -47,15 +47,45 @@ static size_t add_to_gram(const ulm_volumes *block, size_t stride, double comple
     return total;
 }
 
+/* A power of two whose multiples add exactly, up to more than any sum of the blocks' matrices. */
+static double exact_quantum(const ulm_field *field) {
+    double most = 0;
+    for (const ulm_volumes *block = field->held; block < field->held + field->n_held; block++) {
+        const float complex *frame = ulm_volume(block, block->frames / 2, 0);
+        double energy = 0;
+        for (size_t v = 0; v < ulm_frame_stride(block); v++)
+            energy += ulm_square(crealf(frame[v])) + ulm_square(cimagf(frame[v]));
+        most = fmax(most, energy);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_DOUBLE, MPI_MAX, field->comm);
+    return exp2(ceil(log2(most * (double)field->blocks.count + 1e-200)) - 50);
+}
+
+/* The order of the sum must not matter: localization would magnify a change in the last bit.
+ * Returns the number of voxels sampled. */
+static double sum_gram(const ulm_field *field, double complex *gram) {
+    const size_t count = 2 * field->frames * field->frames;
+    const double quantum = exact_quantum(field);
+    g_autofree double *part = g_new(double, count);
+    double sampled = 0;
+    for (size_t b = 0; b < field->n_held; b++) {
+        memset(part, 0, count * sizeof *part);
+        sampled +=
+            (double)add_to_gram(&field->held[b], sampling_stride(field), (double complex *)part);
+        for (size_t i = 0; i < count; i++)
+            ((double *)gram)[i] += rint(part[i] / quantum) * quantum;
+    }
+    ulm_sum(field->comm, (double *)gram, count);
+    ulm_sum(field->comm, &sampled, 1);
+    return sampled;
+}
+
 ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *options, size_t *rank,
                               double *singular_values, ulm_error *err) {
     const size_t n = field->frames;
     g_autofree double complex *matrix = ulm_buffer(n * n, sizeof(double complex));
-    double sampled = 0, trace = 0;
-    for (size_t i = 0; i < field->n_held; i++)
-        sampled += (double)add_to_gram(&field->held[i], sampling_stride(field), matrix);
-    ulm_sum(field->comm, (double *)matrix, 2 * n * n);
-    ulm_sum(field->comm, &sampled, 1);
+    const double sampled = sum_gram(field, matrix);
+    double trace = 0;
     for (size_t k = 0; k < n; k++)
         trace += creal(matrix[k * n + k]);
     if (!isfinite(trace)) /* ScaLAPACK would hang */

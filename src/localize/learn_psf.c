@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct {
     const ulm_psf *psf;
-    float complex *sums; /* laid out as the tables are, as is the next */
-    float *weights;
+    evidence *all; /* laid out as the tables are; in double, so that the order cannot matter */
+    float complex *moved; /* one table's worth of zeros */
     double bubbles;
 } learning;
 
@@ -71,12 +71,15 @@ static void add_residuals(void *context, const ulm_frame *frame, size_t frame_in
          * brighter neighbour's errors, a ghost, or a second bubble hidden in this one. */
         const float weight = power / (1 + worst_residual(frame, spot, table->box) / peak_of_noise);
         const size_t first = (size_t)(ulm_psf_at(l->psf, spot->at)->table - l->psf->tables);
-        ulm_canvas_add_shifted(ulm_best_kernels(), canvas, frame->volume, table, l->sums + first,
-                               seen, spot->at, weight * conjf(spot->amplitude) / power);
+        ulm_canvas_add_shifted(ulm_best_kernels(), canvas, frame->volume, table, l->moved, seen,
+                               spot->at, weight * conjf(spot->amplitude) / power);
         ULM_EACH_ROW (seen, y, z) {
-            float *row = l->weights + first + ulm_canvas_index(table, seen.low[ULM_X], y, z);
-            for (int x = 0; x < seen.size[ULM_X]; x++)
-                row[x] += weight;
+            const size_t row = ulm_canvas_index(table, seen.low[ULM_X], y, z);
+            for (size_t entry = row; entry < row + (size_t)seen.size[ULM_X]; entry++) {
+                l->all[first + entry].sum += l->moved[entry];
+                l->all[first + entry].weight += weight;
+                l->moved[entry] = 0;
+            }
         }
         l->bubbles++;
     }
@@ -126,8 +129,8 @@ static void correct(MPI_Comm comm, const learning *l, ulm_psf *psf) {
     for (size_t i = 0; i < half; i++)
         for (size_t c = 0, entry = half_index(&psf->canvas, i); c < places; c++) {
             const size_t here = c * length + entry, mirror = c * length + 2 * centre - entry;
-            all[i * places + c] = (evidence){l->sums[here] + conjf(l->sums[mirror]),
-                                             l->weights[here] + l->weights[mirror]};
+            all[i * places + c] = (evidence){l->all[here].sum + conj(l->all[mirror].sum),
+                                             l->all[here].weight + l->all[mirror].weight};
         }
     ulm_sum(comm, (double *)all, half * places * sizeof *all / sizeof(double));
     for (size_t i = 0; i < half; i++)
@@ -148,8 +151,8 @@ void ulm_learn_psf(ulm_whitener *whitener, float threshold, ulm_calibration *cal
     ulm_psf *psf = &calibration->psf;
     ulm_psf_set_gaussian(psf, calibration->optics.width);
     for (size_t pass = 0; pass < G_N_ELEMENTS(passes); pass++) {
-        learning l = {psf, ULM_BUFFER(float complex, ulm_psf_length(psf)),
-                      ULM_BUFFER(float, ulm_psf_length(psf)), 0};
+        learning l = {psf, ULM_BUFFER(evidence, ulm_psf_length(psf)),
+                      ULM_BUFFER(float complex, psf->canvas.length), 0};
         const ulm_search search = {
             calibration,   whitener, ulm_locate_by_fit, threshold, passes[pass].side_lobes, true,
             add_residuals, &l};
@@ -157,7 +160,7 @@ void ulm_learn_psf(ulm_whitener *whitener, float threshold, ulm_calibration *cal
         correct(whitener->field->comm, &l, psf);
         ulm_sum(whitener->field->comm, &l.bubbles, 1);
         calibration->optics.bubbles = l.bubbles;
-        g_free(l.sums);
-        g_free(l.weights);
+        g_free(l.all);
+        g_free(l.moved);
     }
 }

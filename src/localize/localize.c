@@ -30,7 +30,7 @@ double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_blocks *blocks, 
     /* Per block, its gains and some frames of halo; per rank, a few working volumes. */
     const double volumes = 16.0 * (double)MIN(held, 4) + (double)held + 6;
     return volumes * (double)ulm_box_voxels(extent) * sizeof(float complex) +
-           4 * ulm_psf_bytes(imaging);
+           6 * ulm_psf_bytes(imaging);
 }
 
 typedef struct {

@@ -22,6 +22,8 @@ void pzheevd_(const char *job, const char *triangle, const int *n, double comple
 enum {
     BLOCK = 32,
     ROWS_PER_PROCESS = 64, /* with fewer, messages cost more than they save */
+    LARGEST_ALONE =
+        512, /* up to here one process is about as fast, and gives any team the same bits */
 };
 
 typedef struct {
@@ -82,7 +84,7 @@ static void settle_phase(size_t n, double complex *vector) {
 
 ulm_status ulm_eigen(MPI_Comm comm, int n, double complex *matrix, double *values, ulm_error *err) {
     const size_t size = (size_t)n;
-    const int most = MAX(n / ROWS_PER_PROCESS, 1), handle = Csys2blacs_handle(comm);
+    const int most = n > LARGEST_ALONE ? n / ROWS_PER_PROCESS : 1, handle = Csys2blacs_handle(comm);
     const int rows = MIN((int)sqrt(ulm_ranks(comm)), most);
     const int columns = MIN(ulm_ranks(comm) / rows, most);
     process_grid grid = {.context = handle};

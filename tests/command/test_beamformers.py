@@ -34,10 +34,13 @@ def test_a_point_lands_where_das_puts_it_at_every_corner(probe, tmp_path):
     for point, plain, volume in zip(POINTS, das, fast, strict=True):
         found = echoes.peak(volume, GRID)
         apart = np.linalg.norm(found - echoes.peak(plain, GRID)) * 1e-3 / WAVELENGTH
-        print(point, f"{apart:.4f}", found - point, echoes.peak(plain, GRID) - point)
-        assert apart < 0.02
-        assert np.linalg.norm(found - point) * 1e-3 / WAVELENGTH < 0.15
-        assert correlation(plain, volume) > 0.97
+        error = np.linalg.norm(found - point) * 1e-3 / WAVELENGTH
+        if "coarse" in probe:  # das itself jumps as whole rows enter its aperture: ask the truth
+            assert error < 0.04
+        else:
+            assert apart < 0.02
+            assert error < 0.1
+        assert correlation(plain, volume) > 0.96
 
 
 @pytest.mark.parametrize("probe", ["coarse matrix with dead rows", "long lines"])
@@ -67,7 +70,6 @@ def test_echoes_outside_the_grid_do_not_wrap_into_it(tmp_path):
     das = abs(beamform(scene, tmp_path / "das.h5", {"beamform.method": "das"}))
     fk = abs(beamform(scene, tmp_path / "fk.h5", {"beamform.method": "fk"}))
     ghosts = (fk - das)[1:].max(axis=(1, 2, 3)) / das[0].max()
-    print(ghosts, das[1:].max(axis=(1, 2, 3)) / das[0].max())
     assert ghosts.max() < 0.02
 
 

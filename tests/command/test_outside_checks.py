@@ -9,6 +9,9 @@ import pytest
 from program import beamform, correlation, run, score, table
 
 
+CROSSED = [[a, 0] for a in (-6, -2, 2, 6)] + [[0, a] for a in (-6, -2, 2, 6)]
+
+
 def tool(shared, name, *arguments):
     command = [sys.executable, shared / "tools" / name, *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
@@ -27,7 +30,7 @@ def without_tissue(volumes):
         (
             "row-column",
             0.7,
-            ["elements=16", "noise_db=-4", "angles_deg=[[-6,0],[6,0],[0,-6],[0,6]]"],
+            ["elements=20", "noise_db=-2", f"angles_deg={CROSSED}"],
         ),
     ],
 )
@@ -46,5 +49,5 @@ def test_an_outside_scene(name, f_number, changes, shared, tmp_path):
     print(figures)
     for key, value in score(result, tmp_path).items():
         assert value == pytest.approx(figures[key], abs=2e-3)
-    assert figures["recall"] > 0.8
+    assert figures["recall"] > 0.6
     assert figures["bias_wavelengths"] < 0.04

@@ -32,7 +32,7 @@ static void check_size(size_t n) {
 }
 
 Test(eigen, finds_known_vectors_at_awkward_sizes) {
-    const size_t sizes[] = {1, 2, 3, 31, 32, 33, 65, 127, 128, 129, 193};
+    const size_t sizes[] = {1, 2, 3, 31, 32, 33, 65, 129, 513};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
         check_size(sizes[i]);
 }
