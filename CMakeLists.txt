@@ -22,7 +22,11 @@ if(NOT HDF5_IS_PARALLEL)
 endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET openblas fftw3f yaml-0.1 libdeflate libpng libcjson)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET openblas fftw3f yaml-0.1 libdeflate libpng libcjson
+  blosc liblzf)
+# Not by pkg-config, which would bring serial HDF5's headers and library with it.
+find_library(MATIO_LIBRARY matio REQUIRED)
+find_path(MATIO_INCLUDE_DIR matio.h REQUIRED)
 pkg_search_module(SCALAPACK REQUIRED IMPORTED_TARGET scalapack-openmpi scalapack)
 
 # Complex products need no recovery of infinities, as input is checked to be finite.

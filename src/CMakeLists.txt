@@ -27,10 +27,11 @@ add_library(vasculum_internals OBJECT ${sources})
 target_sources(vasculum_internals INTERFACE ${kernel_objects})
 target_include_directories(vasculum_internals
   PUBLIC . ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(vasculum_internals SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS})
+target_include_directories(vasculum_internals SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${MATIO_INCLUDE_DIR})
 target_compile_definitions(vasculum_internals PRIVATE ULM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(vasculum_internals PUBLIC
-  MPI::MPI_C ${HDF5_C_LIBRARIES} PkgConfig::SCALAPACK PkgConfig::LIBS PkgConfig::GLIB m)
+  MPI::MPI_C ${HDF5_C_LIBRARIES} PkgConfig::SCALAPACK PkgConfig::LIBS PkgConfig::GLIB
+  ${MATIO_LIBRARY} m)
 
 add_library(vasculum_library SHARED)
 target_link_libraries(vasculum_library PRIVATE vasculum_internals PUBLIC MPI::MPI_C)

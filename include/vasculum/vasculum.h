@@ -9,6 +9,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -44,7 +45,7 @@ ULM_API void ulm_stop(void);
 
 /* Settings ------------------------------------------------------------------------------------ */
 
-typedef enum { ULM_CONFIGURATION, ULM_SCENE } ulm_settings_kind;
+typedef enum { ULM_CONFIGURATION, ULM_SCENE, ULM_EXPORT } ulm_settings_kind;
 typedef struct ulm_settings ulm_settings;
 
 /** Reads the YAML file at `path` (NULL: defaults only), then applies `overrides`, a NULL-ended
@@ -75,11 +76,51 @@ ULM_API ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration
 ULM_API ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *scene, const char *folder,
                                 const ulm_listener *listener, ulm_error *err);
 
-/* Questions about files; not collective ------------------------------------------------------- */
+/* Without files -------------------------------------------------------------------------------- */
+
+typedef enum {
+    ULM_INT16 = 1,
+    ULM_INT32,
+    ULM_FLOAT32,
+    ULM_FLOAT64,
+    ULM_COMPLEX64,
+    ULM_COMPLEX128
+} ulm_sample_type;
+
+/** Volumes or channel data, packed in C order. The configuration's input keys say what they are,
+ *  starting with input.axes. */
+typedef struct {
+    const void *values;
+    ulm_sample_type type;
+    int n_axes;
+    size_t size[6];
+} ulm_samples;
+
+/** A track in one frame. */
+typedef struct {
+    int64_t track, frame;
+    double position_m[3];
+    double velocity_m_s[3];
+    float snr_db;      /**< 0 where predicted */
+    uint8_t predicted; /**< No detection: the row fills a gap */
+} ulm_track_row;
+
+/** Tracks the bubbles in samples that every rank holds; MPI_COMM_SELF will do. Rank 0 gets the
+ *  rows, by track and then frame, and releases them with free(). */
+ULM_API ulm_status ulm_track_samples(MPI_Comm comm, const ulm_settings *configuration,
+                                     const ulm_samples *samples, ulm_track_row **rows,
+                                     size_t *n_rows, ulm_error *err);
+
+/* On one rank: not collective ----------------------------------------------------------------- */
 
 /** The accuracy of a result against a truth, as JSON. */
 ULM_API ulm_status ulm_score(const char *result_path, const char *truth_path, char **json,
                              ulm_error *err);
+
+/** Writes a result into `folder` as "nifti", "vtk", "tck", "mat" or "csv". */
+ULM_API ulm_status ulm_export(const char *result_path, const char *format,
+                              const ulm_settings *settings, const char *folder,
+                              const ulm_listener *listener, ulm_error *err);
 
 /** What a recording or a result holds. */
 ULM_API ulm_status ulm_describe(const char *path, char **text, ulm_error *err);

@@ -7,6 +7,9 @@ void ulm_acquisition_allocate(ulm_acquisition *acquisition) {
     acquisition->elements = g_new0(ulm_element, acquisition->n_elements);
     acquisition->waves = g_new0(ulm_wave, acquisition->n_waves);
     acquisition->fires = memset(g_new(bool, pairs), true, pairs);
+    for (size_t w = 0; w < acquisition->n_waves; w++)
+        acquisition->waves[w] =
+            (ulm_wave){.direction = {0, 0, 1}, .sound_speed_m_s = acquisition->sound_speed_m_s};
 }
 
 void ulm_acquisition_clear(ulm_acquisition *acquisition) {
@@ -103,4 +106,15 @@ void ulm_probe_span(const ulm_acquisition *acquisition, int axis, double span_m[
         span_m[0] = fmin(span_m[0], acquisition->elements[e].position_m[axis]);
         span_m[1] = fmax(span_m[1], acquisition->elements[e].position_m[axis]);
     }
+}
+
+bool ulm_fires_along_y(const ulm_acquisition *a, size_t wave) {
+    size_t lines[2] = {0, 0};
+    for (size_t e = 0; e < a->n_elements; e++)
+        lines[ulm_line_half_length(a, e, ULM_Y) > 0] += a->fires[wave * a->n_elements + e];
+    const double *direction = a->waves[wave].direction;
+    if ((lines[0] == 0) != (lines[1] == 0))
+        return lines[1] > 0;
+    const double steering = fabs(direction[ULM_X]) - fabs(direction[ULM_Y]);
+    return fabs(steering) > 1e-6 ? steering > 0 : wave < a->n_waves / 2;
 }

@@ -2,6 +2,9 @@
  * translate their format's conventions into these. */
 #pragma once
 #include "base/geometry.h"
+#include "base/number_type.h"
+
+#define ULM_USUAL_SOUND_SPEED 1540.0
 
 typedef struct {
     double position_m[3];
@@ -34,7 +37,7 @@ typedef struct {
     double firing_rate_hz;
 } ulm_acquisition;
 
-/** Allocates the arrays for the counts already set; every element fires. */
+/** Allocates the arrays for the counts already set; every element fires a straight plane wave. */
 void ulm_acquisition_allocate(ulm_acquisition *acquisition);
 void ulm_acquisition_clear(ulm_acquisition *acquisition);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_acquisition, ulm_acquisition_clear)
@@ -65,8 +68,24 @@ void ulm_find_listeners(const ulm_acquisition *acquisition, size_t wave, bool *l
 /** The span of the elements' centres along an axis. */
 void ulm_probe_span(const ulm_acquisition *acquisition, int axis, double span_m[2]);
 
-/** Some frames of one wave. */
+/** Whether a firing of a row-column probe leaves the lines along y. If all are said to fire, the
+ *  steering tells, or else the usual order. */
+bool ulm_fires_along_y(const ulm_acquisition *acquisition, size_t wave);
+
+/** Up to ULM_LANE_FRAMES frames of one wave. */
 typedef struct {
     size_t wave, first_frame, frames;
-    float *real, *imaginary; /* each (frame, channel, sample); RF leaves the second alone */
 } ulm_channel_request;
+
+typedef struct {
+    const char *parts[2];                    /* real and imaginary; RF has only the first */
+    ptrdiff_t channel_stride, sample_stride; /* in bytes */
+} ulm_stored_frame;
+
+/** Their samples, borrowed as they are stored. */
+typedef struct {
+    ulm_number_type type;
+    ulm_stored_frame frames[ULM_LANE_FRAMES];
+    const int *columns; /* each element's stored channel, or -1; NULL if they are the same */
+    bool conjugate;
+} ulm_channel_view;

@@ -10,6 +10,11 @@ ulm_status ulm_make_folder(const char *path, ulm_error *err) {
     return ULM_OK;
 }
 
+char *ulm_literal_path(const char *pattern) {
+    g_autoptr(GRegex) escape = g_regex_new("\\\\(.)", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(escape, pattern, -1, 0, "\\1", 0, NULL);
+}
+
 char *ulm_draft_path(const char *path) {
     return g_strdup_printf("%s.%08x.partial", path, g_random_int());
 }

@@ -4,6 +4,9 @@
 
 ulm_status ulm_make_folder(const char *path, ulm_error *err);
 
+/** A path from the settings, taken as it stands and not as a pattern; released with g_free(). */
+char *ulm_literal_path(const char *pattern);
+
 /** A name beside `path` that no other job uses; released with g_free(). */
 char *ulm_draft_path(const char *path);
 

@@ -1,5 +1,6 @@
 /* Small dense arithmetic, for problems too small to repay a call into LAPACK. */
 #pragma once
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -8,6 +9,12 @@ typedef struct {
     size_t count;
     double *values;
 } ulm_rows;
+
+static inline void ulm_rows_clear(ulm_rows *rows) {
+    g_free(rows->values);
+    *rows = (ulm_rows){0};
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_rows, ulm_rows_clear)
 
 /** Overwrites the lower triangle of the n x n matrix with its Cholesky factor; false if the matrix
  *  is not positive definite. */

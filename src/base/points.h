@@ -1,5 +1,7 @@
 /* The rows that localization and tracking hand on, kept in GArrays. */
 #pragma once
+#include <vasculum/vasculum.h>
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,15 +13,6 @@ typedef struct {
     float error_m[3]; /* one standard deviation */
     float snr_db;
 } ulm_point;
-
-/** A track in one frame. */
-typedef struct {
-    int64_t track, frame;
-    double position_m[3];
-    double velocity_m_s[3];
-    float snr_db;      /* 0 where predicted */
-    uint8_t predicted; /* no detection: the row fills a gap */
-} ulm_track_row;
 
 #define ULM_ARRAY(type) g_array_new(false, true, sizeof(type))
 #define ULM_ITEMS(array, type) ((type *)(void *)(array)->data)

@@ -1,5 +1,6 @@
 /* Brings channel data into the lanes, shot by shot, and hands it to the chosen method. */
 #include "base/memory.h"
+#include "beamform/intake.h"
 #include "beamform/method.h"
 
 struct ulm_beamformer {
@@ -8,12 +9,10 @@ struct ulm_beamformer {
     const ulm_kernels *kernels;
     ulm_compounding compounding;
     void *state;
-    float *parts[2]; /* one group of one firing, as read */
-    float *zeros;
-    ulm_lanes *samples; /* of one channel */
-    ulm_lanes *sums;    /* (channel, sample), for shots of several firings */
-    bool *heard;        /* per channel: whether its sum has begun */
-    bool *listens;      /* (firing, channel) */
+    ulm_intake intake;
+    ulm_lanes *sums; /* (channel, sample), for shots of several firings */
+    bool *heard;     /* per channel: whether its sum has begun */
+    bool *listens;   /* (firing, channel) */
 };
 
 /* A group of frames on its way in. */
@@ -29,9 +28,9 @@ ulm_beamform_needs ulm_beamform_needs_of(const ulm_beamform_job *job) {
     const ulm_beamform_method *method = ulm_beamform_methods[job->options.method];
     const ulm_acquisition *a = job->acquisition;
     g_auto(ulm_compounding) compounding = ulm_compounding_new(a, &job->options.compounding);
-    const double as_read = 2 * (double)(a->n_elements * a->n_samples * sizeof(ulm_lanes));
+    const double shot_sums = (double)(a->n_elements * a->n_samples * sizeof(ulm_lanes));
     return (ulm_beamform_needs){method->batch_groups * ULM_LANE_FRAMES, compounding.components,
-                                as_read + method->cost(job, &compounding).bytes};
+                                shot_sums + method->cost(job, &compounding).bytes};
 }
 
 ulm_beamformer *ulm_beamformer_new(const ulm_beamform_job *job) {
@@ -42,10 +41,7 @@ ulm_beamformer *ulm_beamformer_new(const ulm_beamform_job *job) {
     b->compounding = ulm_compounding_new(a, &job->options.compounding);
     b->method = ulm_beamform_methods[job->options.method];
     b->state = b->method->create(job, &b->compounding);
-    for (int part = 0; part < 2; part++)
-        b->parts[part] = ULM_BUFFER(float, ULM_LANE_FRAMES * a->n_elements * a->n_samples);
-    b->zeros = ULM_BUFFER(float, a->n_samples);
-    b->samples = ULM_BUFFER(ulm_lanes, a->n_samples);
+    b->intake = ulm_intake_new(a);
     b->heard = g_new(bool, a->n_elements);
     b->listens = g_new(bool, a->n_waves * a->n_elements);
     for (size_t w = 0; w < a->n_waves; w++)
@@ -56,10 +52,7 @@ ulm_beamformer *ulm_beamformer_new(const ulm_beamform_job *job) {
 void ulm_beamformer_free(ulm_beamformer *b) {
     b->method->destroy(b->state);
     ulm_compounding_clear(&b->compounding);
-    g_free(b->parts[0]);
-    g_free(b->parts[1]);
-    g_free(b->zeros);
-    g_free(b->samples);
+    ulm_intake_clear(&b->intake);
     g_free(b->sums);
     g_free(b->heard);
     g_free(b->listens);
@@ -71,7 +64,7 @@ static ulm_status refuse_sample(const ulm_beamformer *b, const arrival *in, size
     const size_t first_frame = in->first_frame + in->trace.group * ULM_LANE_FRAMES;
     for (size_t f = 0; f < ULM_LANE_FRAMES; f++)
         for (size_t s = 0; s < b->acquisition->n_samples; s++)
-            if (!b->kernels->all_finite(&b->samples[s].frame[f], 1))
+            if (!b->kernels->all_finite(&b->intake.samples[s].frame[f], 1))
                 return ulm_refuse(err,
                                   "sample %zu of frame %zu, wave %zu, channel %zu is NaN or "
                                   "infinite",
@@ -79,7 +72,7 @@ static ulm_status refuse_sample(const ulm_beamformer *b, const arrival *in, size
     return ulm_refuse(err, "the samples from frame %zu on are too large to add", first_frame);
 }
 
-/* Leaves a channel of the firing just read in b->samples, unless it is silent. */
+/* Leaves a channel of the firing just read in b->intake.samples, unless it is silent. */
 static ulm_status load_channel(ulm_beamformer *b, const arrival *in, size_t firing, bool *heard,
                                ulm_error *err) {
     const ulm_acquisition *a = b->acquisition;
@@ -87,12 +80,7 @@ static ulm_status load_channel(ulm_beamformer *b, const arrival *in, size_t firi
     *heard = b->listens[firing * a->n_elements + channel];
     if (!*heard)
         return ULM_OK;
-    const float *rows[2 * ULM_LANE_FRAMES];
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        rows[i] = i / 2 >= in->frames || (a->is_rf && i % 2)
-                      ? b->zeros
-                      : b->parts[i % 2] + (i / 2 * a->n_elements + channel) * a->n_samples;
-    const float level = b->kernels->to_lanes(rows, a->n_samples, b->samples);
+    const float level = ulm_intake_load(&b->intake, channel);
     *heard = level > 0;
     return isfinite(level) ? ULM_OK : refuse_sample(b, in, firing, err);
 }
@@ -105,7 +93,7 @@ static const ulm_lanes *add_to_shot(ulm_beamformer *b, size_t channel, bool hear
     if (heard && !b->heard[channel])
         memset(sum, 0, count * sizeof *sum);
     if (heard)
-        b->kernels->add_scaled(b->samples, count, weight, sum);
+        b->kernels->add_scaled(b->intake.samples, count, weight, sum);
     b->heard[channel] |= heard;
     return b->heard[channel] ? sum : NULL;
 }
@@ -116,13 +104,14 @@ static ulm_status feed_shot(ulm_beamformer *b, arrival in, ulm_error *err) {
     memset(b->heard, false, channels);
     for (size_t i = 0; i < shot->n_terms; i++) {
         const ulm_term term = b->compounding.terms[shot->first_term + i];
-        ulm_channel_request request = {term.firing, in.trace.group * ULM_LANE_FRAMES, in.frames,
-                                       b->parts[0], b->parts[1]};
-        ULM_TRY(in.source(in.context, request, err));
+        const ulm_channel_request request = {term.firing, in.trace.group * ULM_LANE_FRAMES,
+                                             in.frames};
+        ULM_TRY(in.source(in.context, request, &b->intake.view, err));
+        ulm_intake_begin(&b->intake, in.frames);
         for (in.trace.channel = 0; in.trace.channel < channels; in.trace.channel++) {
             bool heard = false;
             ULM_TRY(load_channel(b, &in, term.firing, &heard, err));
-            const ulm_lanes *samples = heard ? b->samples : NULL;
+            const ulm_lanes *samples = heard ? b->intake.samples : NULL;
             if (shot->n_terms > 1) /* a lone term's weight is 1 */
                 samples = add_to_shot(b, in.trace.channel, heard, term.weight);
             if (i + 1 == shot->n_terms)

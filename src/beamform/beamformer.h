@@ -42,8 +42,10 @@ typedef struct {
 } ulm_beamform_needs;
 ulm_beamform_needs ulm_beamform_needs_of(const ulm_beamform_job *job);
 
-/** Supplies samples; the frames are counted from the first of the batch. */
-typedef ulm_status ulm_channel_source(void *context, ulm_channel_request request, ulm_error *err);
+/** Supplies samples, which stay valid until the next call. The frames are counted from the first of
+ * the batch. */
+typedef ulm_status ulm_channel_source(void *context, ulm_channel_request request,
+                                      ulm_channel_view *view, ulm_error *err);
 
 typedef struct ulm_beamformer ulm_beamformer;
 ulm_beamformer *ulm_beamformer_new(const ulm_beamform_job *job);

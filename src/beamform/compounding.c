@@ -4,19 +4,6 @@
 
 const char *const ulm_compounding_choices[] = {"coherent", "xdoppler", "fmas", NULL};
 
-/* Whether a firing of a row-column probe leaves the lines along y. If the file names no aperture,
- * the steering tells, or else the usual order. */
-static bool fires_along_y(const ulm_acquisition *a, size_t firing) {
-    size_t lines[2] = {0, 0};
-    for (size_t e = 0; e < a->n_elements; e++)
-        lines[ulm_line_half_length(a, e, ULM_Y) > 0] += a->fires[firing * a->n_elements + e];
-    const double *direction = a->waves[firing].direction;
-    if ((lines[0] == 0) != (lines[1] == 0))
-        return lines[1] > 0;
-    const double steering = fabs(direction[ULM_X]) - fabs(direction[ULM_Y]);
-    return fabs(steering) > 1e-6 ? steering > 0 : firing < a->n_waves / 2;
-}
-
 static size_t period_of(const ulm_compounding_options *options) {
     return MAX(options->firing_weights.count, 1);
 }
@@ -32,7 +19,7 @@ const char *ulm_compounding_obstacle(const ulm_acquisition *a,
         return "beamform.firing_weights: all are 0";
     size_t along_y = 0;
     for (size_t w = 0; w < a->n_waves && options->kind != ULM_COHERENT; w += period_of(options))
-        along_y += fires_along_y(a, w) ? period_of(options) : 0;
+        along_y += ulm_fires_along_y(a, w) ? period_of(options) : 0;
     if (options->kind != ULM_COHERENT &&
         (!ulm_is_row_column(a) || along_y == 0 || along_y == a->n_waves))
         return "beamform.compounding: xdoppler and fmas need a row-column probe that fires both "
@@ -100,7 +87,7 @@ static void weigh_by_half(ulm_compounding *c, const ulm_acquisition *a, size_t p
     for (size_t half = 0, next = 0; half < 2; half++) {
         c->n_first_half = each_apart ? next : half;
         for (size_t first = 0; first < n; first += period) {
-            if (fires_along_y(a, first) == half)
+            if (ulm_fires_along_y(a, first) == half)
                 continue;
             for (size_t f = first; f < first + period; f++)
                 c->weights[(each_apart ? next : half) * n + f] = 1;

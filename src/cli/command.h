@@ -7,11 +7,12 @@ enum {
     TAKES_SET = 1 << 1,
     TAKES_DRY_RUN = 1 << 2,
     TAKES_CONFIG = 1 << 3,
+    TAKES_FORMAT = 1 << 4,
 };
 
 typedef struct {
     const char *const *operands; /* NULL-ended */
-    const char *output;
+    const char *output, *format;
     bool dry_run, config;
     const ulm_settings *settings; /* of a sub-command that takes --set */
     const ulm_listener *listener;
@@ -22,11 +23,12 @@ typedef struct {
     unsigned options;
     int least_operands, most_operands;
     ulm_settings_kind settings_kind;
-    /** Runs on all ranks if it takes settings, else on rank 0 alone. */
+    /** Runs on all ranks if its operand is its settings, else on rank 0 alone. */
     ulm_status (*run)(const arguments *args, ulm_error *err);
 } command;
 
-extern const command run_command, beamform_command, simulate_command, score_command, info_command;
+extern const command run_command, beamform_command, simulate_command, score_command, info_command,
+    export_command;
 
 /** Prints to stderr: a bar on a terminal, an occasional line in a job's log. */
 const ulm_listener *console_listener(void);

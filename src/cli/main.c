@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const command *const commands[] = {&run_command, &beamform_command, &simulate_command,
-                                          &score_command, &info_command};
+static const command *const commands[] = {&run_command,   &beamform_command, &simulate_command,
+                                          &score_command, &info_command,     &export_command};
 
 static bool is_rank_zero(void) {
     int rank = 0;
@@ -38,23 +38,23 @@ static void print_help(const command *c) {
 }
 
 static ulm_status execute(const command *c, arguments *args, char **overrides, ulm_error *err) {
-    if (!(c->options & TAKES_SET)) {
-        int status = is_rank_zero() ? (int)c->run(args, err) : ULM_OK;
-        MPI_Bcast(&status, 1, MPI_INT, 0, MPI_COMM_WORLD);
-        return (ulm_status)status;
-    }
+    const bool collective = c->options & TAKES_SET && c->settings_kind != ULM_EXPORT;
     ulm_settings *settings = NULL;
-    ulm_status status = ulm_settings_load(MPI_COMM_WORLD, c->settings_kind, args->operands[0],
-                                          (const char *const *)overrides, &settings, err);
+    ulm_status status = ULM_OK;
+    if (c->options & TAKES_SET)
+        status = ulm_settings_load(MPI_COMM_WORLD, c->settings_kind,
+                                   collective ? args->operands[0] : NULL,
+                                   (const char *const *)overrides, &settings, err);
     args->settings = settings;
-    if (status == ULM_OK)
+    if (status == ULM_OK && (collective || is_rank_zero()))
         status = c->run(args, err);
+    MPI_Bcast(&status, sizeof status, MPI_BYTE, 0, MPI_COMM_WORLD);
     ulm_settings_free(settings);
     return status;
 }
 
 static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm_error *err) {
-    g_autofree char *output = NULL;
+    g_autofree char *output = NULL, *format = NULL;
     g_auto(GStrv) overrides = NULL, operands = NULL;
     gboolean dry_run = false, config = false, help = false;
     /* File-name arguments come through as bytes, whatever the locale. */
@@ -64,6 +64,7 @@ static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm
     } options[] = {
         {TAKES_OUTPUT, {{"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, NULL, NULL}}},
         {TAKES_SET, {{"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &overrides, NULL, NULL}}},
+        {TAKES_FORMAT, {{"format", 0, 0, G_OPTION_ARG_FILENAME, &format, NULL, NULL}}},
         {TAKES_DRY_RUN, {{"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run, NULL, NULL}}},
         {TAKES_CONFIG, {{"config", 0, 0, G_OPTION_ARG_NONE, &config, NULL, NULL}}},
         {0, {{"help", 'h', 0, G_OPTION_ARG_NONE, &help, NULL, NULL}}},
@@ -87,8 +88,10 @@ static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm
         return misused(c, count < c->least_operands ? "a file is missing" : "too many files", err);
     if (c->options & TAKES_OUTPUT && !dry_run && (!output || !*output))
         return misused(c, "-o is missing", err);
+    if (c->options & TAKES_FORMAT && !format)
+        return misused(c, "--format is missing", err);
     arguments args = {
-        (const char *const *)operands, output, dry_run, config, NULL, console_listener()};
+        (const char *const *)operands, output, format, dry_run, config, NULL, console_listener()};
     return execute(c, &args, overrides, err);
 }
 

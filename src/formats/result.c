@@ -43,8 +43,12 @@ static ulm_status create_map(hid_t file, size_t map, const ulm_grid *grid, ulm_e
 static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *err) {
     g_autofree double *times_s = g_new(double, h->frames);
     g_autofree uint8_t *used = memset(g_malloc(h->frames), 1, h->frames);
-    for (size_t f = 0; f < h->frames; f++)
-        times_s[f] = (double)f / h->frame_rate_hz;
+    double paused_s = 0;
+    for (size_t f = 0, e = 0; f < h->frames; f++) {
+        if (e < h->ensembles && h->first_frames[e] == (int64_t)f)
+            paused_s += h->pauses_s[e++];
+        times_s[f] = paused_s + (double)f / h->frame_rate_hz;
+    }
     const ulm_h5_shape frames = {1, {h->frames}}, ensembles = {1, {h->ensembles}};
     ULM_TRY(ulm_h5_put(file, "frames/time", H5T_NATIVE_DOUBLE, frames, times_s, err));
     ULM_TRY(ulm_h5_set_text(file, "frames/time", "unit", "s", err));
@@ -88,6 +92,18 @@ ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *er
         ULM_TRY(ulm_h5_set_numbers(group, ".", ulm_stage_names[stage], 1, &h->timer.seconds[stage],
                                    err));
     return ULM_OK;
+}
+
+const char *const ulm_image_names[ULM_IMAGES] = {"images/power_doppler", "images/b_mode"};
+
+ulm_status ulm_result_put_images(hid_t file, const ulm_grid *grid, float *const images[ULM_IMAGES],
+                                 ulm_error *err) {
+    const ulm_h5_shape shape = {
+        3, {(hsize_t)grid->size[2], (hsize_t)grid->size[1], (hsize_t)grid->size[0]}};
+    for (size_t i = 0; i < ULM_IMAGES; i++)
+        ULM_TRY(ulm_h5_put(file, ulm_image_names[i], H5T_NATIVE_FLOAT, shape, images[i], err));
+    ULM_TRY(ulm_h5_set_numbers(file, "images", "origin", 3, grid->origin_m, err));
+    return ulm_h5_set_numbers(file, "images", "step", 3, grid->step_m, err);
 }
 
 ulm_brick_packer *ulm_brick_packer_new(void) {

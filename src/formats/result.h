@@ -10,6 +10,7 @@ typedef struct {
     size_t frames, points, tracks, track_rows;
     size_t ensembles;
     int64_t *first_frames, *clutter_ranks; /* per ensemble */
+    double *pauses_s;                      /* before each */
     double frame_rate_hz, wavelength_m;
     const char *source, *settings, *inputs, *kernels;
     int ranks;
@@ -21,6 +22,12 @@ ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *header, ulm_e
 
 /** Writes the rest of the header, which may have changed since. */
 ulm_status ulm_result_sign(hid_t file, const ulm_result_header *header, ulm_error *err);
+
+enum { ULM_POWER_DOPPLER, ULM_B_MODE, ULM_IMAGES };
+extern const char *const ulm_image_names[ULM_IMAGES];
+
+ulm_status ulm_result_put_images(hid_t file, const ulm_grid *grid, float *const images[ULM_IMAGES],
+                                 ulm_error *err);
 
 /** Appends a brick to `packed`, compressed as the file stores it. */
 typedef struct libdeflate_compressor ulm_brick_packer;

@@ -5,20 +5,20 @@
 #include <string.h>
 
 static const ulm_column point_columns[] = {
-    {"localizations/frame", ULM_INT64, 1, offsetof(ulm_point, frame), NULL, false},
-    {"localizations/position", ULM_FLOAT64, 3, offsetof(ulm_point, position_m), "m", false},
-    {"localizations/error", ULM_FLOAT32, 3, offsetof(ulm_point, error_m), "m", true},
-    {"localizations/snr", ULM_FLOAT32, 1, offsetof(ulm_point, snr_db), "dB", true},
+    {"localizations/frame", ULM_COLUMN_INT64, 1, offsetof(ulm_point, frame), NULL, false},
+    {"localizations/position", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_point, position_m), "m", false},
+    {"localizations/error", ULM_COLUMN_FLOAT32, 3, offsetof(ulm_point, error_m), "m", true},
+    {"localizations/snr", ULM_COLUMN_FLOAT32, 1, offsetof(ulm_point, snr_db), "dB", true},
 };
 const ulm_table ulm_point_table = {point_columns, G_N_ELEMENTS(point_columns), sizeof(ulm_point)};
 
 static const ulm_column track_columns[] = {
-    {"tracks/track", ULM_INT64, 1, offsetof(ulm_track_row, track), NULL, false},
-    {"tracks/frame", ULM_INT64, 1, offsetof(ulm_track_row, frame), NULL, false},
-    {"tracks/position", ULM_FLOAT64, 3, offsetof(ulm_track_row, position_m), "m", false},
-    {"tracks/velocity", ULM_FLOAT64, 3, offsetof(ulm_track_row, velocity_m_s), "m/s", false},
-    {"tracks/snr", ULM_FLOAT32, 1, offsetof(ulm_track_row, snr_db), "dB", true},
-    {"tracks/predicted", ULM_UINT8, 1, offsetof(ulm_track_row, predicted), NULL, true},
+    {"tracks/track", ULM_COLUMN_INT64, 1, offsetof(ulm_track_row, track), NULL, false},
+    {"tracks/frame", ULM_COLUMN_INT64, 1, offsetof(ulm_track_row, frame), NULL, false},
+    {"tracks/position", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_track_row, position_m), "m", false},
+    {"tracks/velocity", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_track_row, velocity_m_s), "m/s", false},
+    {"tracks/snr", ULM_COLUMN_FLOAT32, 1, offsetof(ulm_track_row, snr_db), "dB", true},
+    {"tracks/predicted", ULM_COLUMN_UINT8, 1, offsetof(ulm_track_row, predicted), NULL, true},
 };
 const ulm_table ulm_track_table = {track_columns, G_N_ELEMENTS(track_columns),
                                    sizeof(ulm_track_row)};
@@ -70,33 +70,39 @@ size_t ulm_table_rows(hid_t file, const ulm_table *table) {
     return ulm_h5_shape_of(file, table->columns[0].name).size[0];
 }
 
-static ulm_status read_column(hid_t file, const ulm_table *table, const ulm_column *c, size_t count,
-                              char *rows, ulm_error *err) {
-    const size_t cell = cell_size(c);
+static ulm_status read_column(hid_t file, const ulm_table *table, const ulm_column *c, size_t first,
+                              size_t count, char *rows, ulm_error *err) {
+    const size_t cell = cell_size(c), total = ulm_table_rows(file, table);
     g_auto(ulm_h5) dataset = H5Dopen2(file, c->name, H5P_DEFAULT);
     if (dataset < 0)
         return c->optional ? ULM_OK : ulm_refuse(err, "/%s is missing", c->name);
-    const ulm_h5_shape found = ulm_h5_shape_of(file, c->name), wanted = shape_of(c, count);
+    const ulm_h5_shape found = ulm_h5_shape_of(file, c->name), wanted = shape_of(c, total);
     if (found.rank != wanted.rank || memcmp(found.size, wanted.size, sizeof found.size) != 0)
-        return ulm_refuse(err, "/%s must have %zu rows of %zu", c->name, count, c->width);
+        return ulm_refuse(err, "/%s must have %zu rows of %zu", c->name, total, c->width);
     g_autofree char *packed = g_malloc_n(count + 1, cell);
-    if (H5Dread(dataset, type_of(c), H5S_ALL, H5S_ALL, H5P_DEFAULT, packed) < 0)
+    if (count > 0 && ulm_h5_read_box(dataset, type_of(c), (hsize_t[]){first, 0},
+                                     (hsize_t[]){count, c->width}, packed) < 0)
         return ulm_refuse(err, "cannot read /%s: %s", c->name, ulm_h5_cause());
     for (size_t i = 0; i < count; i++)
         memcpy(rows + i * table->row_size + c->offset, packed + i * cell, cell);
     return ULM_OK;
 }
 
-ulm_status ulm_table_read(hid_t file, const ulm_table *table, GArray *rows, ulm_error *err) {
-    const size_t count = ulm_table_rows(file, table), before = rows->len;
+ulm_status ulm_table_read_part(hid_t file, const ulm_table *table, size_t first, size_t count,
+                               GArray *rows, ulm_error *err) {
+    const size_t before = rows->len;
     if (count > INT_MAX - before || (double)count * (double)table->row_size > ulm_machine_bytes())
         return ulm_refuse(err, "/%s has %zu rows, too many for memory", table->columns[0].name,
                           count);
     g_array_set_size(rows, (guint)(before + count));
     for (const ulm_column *c = table->columns; c < table->columns + table->n_columns; c++)
-        ULM_TRY(read_column(file, table, c, count,
+        ULM_TRY(read_column(file, table, c, first, count,
                             count ? rows->data + before * table->row_size : NULL, err));
     return ULM_OK;
+}
+
+ulm_status ulm_table_read(hid_t file, const ulm_table *table, GArray *rows, ulm_error *err) {
+    return ulm_table_read_part(file, table, 0, ulm_table_rows(file, table), rows, err);
 }
 
 ulm_status ulm_table_load(const char *path, const ulm_table *table, GArray *rows, ulm_error *err) {

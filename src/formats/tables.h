@@ -1,9 +1,14 @@
 /* Arrays of structs, stored as one HDF5 dataset per column. */
 #pragma once
 #include "base/points.h"
-#include "formats/h5.h"
+#include "storage/h5.h"
 
-typedef enum { ULM_INT64, ULM_UINT8, ULM_FLOAT32, ULM_FLOAT64 } ulm_column_type;
+typedef enum {
+    ULM_COLUMN_INT64,
+    ULM_COLUMN_UINT8,
+    ULM_COLUMN_FLOAT32,
+    ULM_COLUMN_FLOAT64
+} ulm_column_type;
 
 typedef struct {
     const char *name; /* the dataset's path */
@@ -33,5 +38,8 @@ size_t ulm_table_rows(hid_t file, const ulm_table *table);
 /** Appends the whole table to `rows`. */
 ulm_status ulm_table_read(hid_t file, const ulm_table *table, GArray *rows, ulm_error *err);
 
-/** The same, from a path. */
+ulm_status ulm_table_read_part(hid_t file, const ulm_table *table, size_t first, size_t count,
+                               GArray *rows, ulm_error *err);
+
+/** The whole table, from a path. */
 ulm_status ulm_table_load(const char *path, const ulm_table *table, GArray *rows, ulm_error *err);

@@ -5,11 +5,11 @@
 enum { VERSION = 1 };
 
 static const ulm_column columns[] = {
-    {"frame", ULM_INT64, 1, offsetof(ulm_truth_row, frame), NULL, false},
-    {"bubble", ULM_INT64, 1, offsetof(ulm_truth_row, bubble), NULL, false},
-    {"position", ULM_FLOAT64, 3, offsetof(ulm_truth_row, position_m), "m", false},
-    {"velocity", ULM_FLOAT64, 3, offsetof(ulm_truth_row, velocity_m_s), "m/s", false},
-    {"strength", ULM_FLOAT64, 1, offsetof(ulm_truth_row, strength), NULL, true},
+    {"frame", ULM_COLUMN_INT64, 1, offsetof(ulm_truth_row, frame), NULL, false},
+    {"bubble", ULM_COLUMN_INT64, 1, offsetof(ulm_truth_row, bubble), NULL, false},
+    {"position", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_truth_row, position_m), "m", false},
+    {"velocity", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_truth_row, velocity_m_s), "m/s", false},
+    {"strength", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_truth_row, strength), NULL, true},
 };
 static const ulm_table table = {columns, G_N_ELEMENTS(columns), sizeof(ulm_truth_row)};
 

@@ -1,7 +1,7 @@
 /* Writes UFF channel data that USTB and pyuff_ustb open. */
 #pragma once
 #include "base/acquisition.h"
-#include "formats/frames_file.h"
+#include "storage/frames_file.h"
 
 /** As ulm_frames_file_open(). */
 ulm_status ulm_uff_create(MPI_Comm comm, const char *path, const ulm_acquisition *acquisition,

@@ -1,14 +1,16 @@
-/* Writes vasculum's own volumes file; ulm_volumes_format reads it. */
+/* Writes vasculum's own volumes file; readers/volumes.c reads it. */
 #pragma once
 #include "base/geometry.h"
-#include "formats/frames_file.h"
+#include "storage/frames_file.h"
+
+enum { ULM_VOLUMES_VERSION = 1 };
 
 typedef struct {
     ulm_grid grid;
     size_t frames;
     double frame_rate_hz, wavelength_m;
     const char *settings;
-    /* The frames at which a new stretch of recording starts, after a pause or in another file. */
+    /* Pairs: the frame that follows a pause or starts another file, and the seconds lost there. */
     const double *pauses;
     size_t n_pauses;
 } ulm_volumes_header;

@@ -1,14 +1,14 @@
 /* The arithmetic that the stages spend their time in: no MPI and no files. Each source here is
  * compiled once per instruction set, and the stages call through the table of the best one. */
 #pragma once
+#include "base/number_type.h"
+
 #include <complex.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Frames in the lanes ------------------------------------------------------------------------- */
-
-enum { ULM_LANE_FRAMES = 8 };
 
 /** One sample or voxel in eight consecutive frames. They share every delay and weight, so
  *  beamforming needs no gather. */
@@ -132,6 +132,14 @@ typedef struct {
 
 typedef struct {
     const char *name;
+
+    /** out[i * out_stride] = scale times the number that is i * stride bytes after `from`. */
+    void (*to_floats)(ulm_number_type type, const char *from, ptrdiff_t stride, size_t count,
+                      float scale, float *out, size_t out_stride);
+
+    /** The same for both parts, with `sign` on the imaginary one, which may be NULL. */
+    void (*to_complex)(ulm_number_type type, const char *real, const char *imaginary,
+                       ptrdiff_t stride, size_t count, float sign, float complex *out);
 
     /** Transposes 16 rows of `count` floats (re and im of frame 0, then of frame 1...) into lanes.
      *  Returns the sum of magnitudes: 0 for silence, not finite if any sample is not. */

@@ -86,8 +86,10 @@ ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const 
     g_autoptr(GArray) pauses = ULM_ARRAY(double);
     for (size_t e = 1; e < study.n_ensembles; e++)
         if (!study.ensembles[e - 1].continued)
-            g_array_append_vals(pauses, &(double){(double)study.ensembles[e].first_frame}, 1);
-    const char *const keys[] = {"input.", "grid.", "beamform.", NULL};
+            g_array_append_vals(
+                pauses,
+                (double[]){(double)study.ensembles[e].first_frame, study.ensembles[e].pause_s}, 2);
+    const char *const keys[] = {"input.", "probe.", "grid.", "beamform.", NULL};
     g_autofree char *settings = ulm_params_text(&ulm_config_table, &study.config, keys);
     const ulm_volumes_header header = {study.imaging.grid,
                                        study.frames,
@@ -95,7 +97,7 @@ ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const 
                                        study.imaging.wavelength_m,
                                        settings,
                                        ULM_ITEMS(pauses, double),
-                                       pauses->len};
+                                       pauses->len / 2};
     ulm_frames_file file;
     ulm_status status = ulm_volumes_create(comm, path, &header, &file, err);
     if (status == ULM_OK)

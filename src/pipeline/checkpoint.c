@@ -12,10 +12,12 @@ static char *digest_with(const ulm_study *study, const char *before, size_t ense
 }
 
 ulm_checkpoints ulm_checkpoints_in(const char *output_folder, const ulm_study *study) {
-    const char *const up_to_points[] = {
-        "input.wavelength", "input.firing", "input.frame_rate", "grid.",
-        "beamform.",        "clutter.",     "localize.",        NULL};
-    g_autofree char *settings = ulm_params_text(&ulm_config_table, &study->config, up_to_points);
+    const char *const up_to_points[] = {"input.",   "probe.",    "grid.", "beamform.",
+                                        "clutter.", "localize.", NULL};
+    ulm_config config = study->config;
+    config.files = NULL; /* each ensemble's own file is added below */
+    config.continuous = false;
+    g_autofree char *settings = ulm_params_text(&ulm_config_table, &config, up_to_points);
     g_autofree char *start = g_strconcat(ulm_version(), settings, NULL);
     ulm_checkpoints c = {study, g_build_filename(output_folder, "work", NULL),
                          g_new0(char *, study->n_ensembles + 1)};
@@ -39,6 +41,7 @@ typedef struct {
     const char *digest;
     size_t number; /* the ensemble calibrated on; or the frames of this one */
     const void *content;
+    size_t voxels;
 } saving;
 
 static ulm_status stamp(hid_t file, const saving *s, ulm_error *err) {
@@ -104,6 +107,9 @@ static ulm_status fill_points(hid_t file, const void *context, ulm_error *err) {
                                err));
     ULM_TRY(ulm_h5_put(file, "singular_values", H5T_NATIVE_DOUBLE, (ulm_h5_shape){1, {s->number}},
                        found->singular_values, err));
+    for (size_t i = 0; i < ULM_IMAGES && found->images[i]; i++)
+        ULM_TRY(ulm_h5_put(file, ulm_image_names[i], H5T_NATIVE_FLOAT,
+                           (ulm_h5_shape){1, {s->voxels}}, found->images[i], err));
     return ulm_table_put(file, &ulm_point_table, found->points, err);
 }
 
@@ -112,7 +118,9 @@ ulm_status ulm_save_points(const ulm_checkpoints *c, size_t ensemble, size_t cal
     g_autofree char *path = points_path(c, ensemble),
                     *digest = points_digest(c, ensemble, calibrated_on);
     return ulm_h5_save(path, fill_points,
-                       &(saving){digest, c->study->ensembles[ensemble].frames, findings}, err);
+                       &(saving){digest, c->study->ensembles[ensemble].frames, findings,
+                                 ulm_box_voxels(ulm_grid_box(&c->study->imaging.grid))},
+                       err);
 }
 
 static ulm_status open_points(const ulm_checkpoints *c, size_t ensemble, size_t calibrated_on,
@@ -142,5 +150,23 @@ ulm_status ulm_load_points(const ulm_checkpoints *c, size_t ensemble, size_t cal
     for (guint i = 0; i < points->len; i++)
         g_array_index(points, ulm_point, i).frame +=
             (int64_t)c->study->ensembles[ensemble].first_frame;
+    return ULM_OK;
+}
+
+ulm_status ulm_add_saved_images(const ulm_checkpoints *c, size_t ensemble, size_t calibrated_on,
+                                float *const sums[ULM_IMAGES], size_t *frames, ulm_error *err) {
+    const size_t voxels = ulm_box_voxels(ulm_grid_box(&c->study->imaging.grid));
+    const size_t weight = c->study->ensembles[ensemble].frames;
+    g_auto(ulm_h5) file = H5I_INVALID_HID;
+    ULM_TRY(open_points(c, ensemble, calibrated_on, &file, err));
+    if (!ulm_h5_has(file, ulm_image_names[0]))
+        return ULM_OK;
+    for (size_t i = 0; i < ULM_IMAGES; i++) {
+        g_auto(ulm_rows) image = {0};
+        ULM_TRY(ulm_h5_read_all(file, ulm_image_names[i], voxels, &image, err));
+        for (size_t v = 0; v < image.count; v++)
+            sums[i][v] += (float)(image.values[v] * (double)weight);
+    }
+    *frames += weight;
     return ULM_OK;
 }

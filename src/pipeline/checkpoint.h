@@ -1,7 +1,7 @@
 /* What a run saves in its work folder: the calibration, and each ensemble's points. Each file holds
  * a digest of the inputs and settings that made it, and counts only while that still matches. */
 #pragma once
-#include "pipeline/study.h"
+#include "pipeline/ensemble.h"
 
 typedef struct {
     const ulm_study *study;
@@ -22,12 +22,6 @@ ulm_status ulm_save_calibration(const ulm_checkpoints *checkpoints, size_t calib
 /** Returns `calibrated_on`; the calibration is filled only if that is an ensemble. */
 size_t ulm_load_calibration(const ulm_checkpoints *checkpoints, ulm_calibration *calibration);
 
-typedef struct {
-    GArray *points; /* frames count from the ensemble's first */
-    size_t clutter_rank;
-    double *singular_values;
-} ulm_findings;
-
 ulm_status ulm_save_points(const ulm_checkpoints *checkpoints, size_t ensemble,
                            size_t calibrated_on, const ulm_findings *findings, ulm_error *err);
 bool ulm_has_points(const ulm_checkpoints *checkpoints, size_t ensemble, size_t calibrated_on);
@@ -36,3 +30,8 @@ bool ulm_has_points(const ulm_checkpoints *checkpoints, size_t ensemble, size_t 
 ulm_status ulm_load_points(const ulm_checkpoints *checkpoints, size_t ensemble,
                            size_t calibrated_on, GArray *points, int64_t *clutter_rank,
                            ulm_error *err);
+
+/** Adds an ensemble's images, times its frames, to the sums; and then its frames to the count. */
+ulm_status ulm_add_saved_images(const ulm_checkpoints *checkpoints, size_t ensemble,
+                                size_t calibrated_on, float *const sums[ULM_IMAGES], size_t *frames,
+                                ulm_error *err);

@@ -5,8 +5,13 @@
     AT(name, grid.span_m[axis], ULM_NUMBERS), .preset = "auto", .count = 2, .spans = true,         \
                                               .min = -1000, .max = 1000, .to_si = 1e-3
 
+#define STATED(name, field, kind) AT(name, input.field, kind), .preset = "auto"
+
+static const char *const probe_kinds[] = {"auto", "matrix", "row-column", "linear", NULL};
+static const char *const time_zeros[] = {"auto", "origin", "first-firing", NULL};
+
 static const ulm_param params[] = {
-    {AT("input.files", input.files, ULM_PATHS),
+    {AT("input.files", files, ULM_PATHS),
      .help = "A path, a pattern or a list, relative to the configuration. Taken in natural order: "
              "IQ2 before IQ10."},
     {AT("input.frame_rate_hz", input.frame_rate_hz, ULM_NUMBERS), .preset = "auto", .min = 1,
@@ -19,8 +24,73 @@ static const ulm_param params[] = {
      .max = 1e6,
      .help = "Transmits a second within a frame. If neither this nor the file says, a frame's "
              "firings count as simultaneous."},
-    {AT("input.continuous", input.continuous, ULM_FLAG), .preset = "false",
+    {AT("input.continuous", continuous, ULM_FLAG), .preset = "false",
      .help = "Whether each file follows the last without a pause, so that tracks may cross over."},
+
+    {STATED("input.center_frequency_mhz", center_frequency_hz, ULM_NUMBERS), .min = 0.1, .max = 200,
+     .to_si = 1e6, .help = "Of the echoes: another way to give the wavelength."},
+    {STATED("input.sound_speed_m_s", sound_speed_m_s, ULM_NUMBERS), .min = 100, .max = 1e4,
+     .help = "The file's, or else 1540."},
+    {AT("input.conjugate", input.conjugate, ULM_FLAG), .preset = "false",
+     .help = "Negates Q, for IQ stored with the other sign."},
+    {STATED("input.variable", variables, ULM_WORDS),
+     .help = "The array or UFF object that holds the samples: an HDF5 path, or a MATLAB name such "
+             "as `data.IQ` or `RF{2}`. A list gives one array for each wave."},
+    {STATED("input.axes", axes, ULM_WORDS),
+     .help = "A bare array's axes, in the order that MATLAB, NumPy or h5py shows them: `x`, `y`, "
+             "`z`, `frame`, `wave`, `channel`, `sample`, `iq`, or several joined by `*`."},
+    {STATED("input.type", type, ULM_CHOICE), .choices = ulm_raw_types,
+     .help = "Of a raw file's little-endian values."},
+    {STATED("input.shape", shape, ULM_ROWS), .count = 1, .min = 0, .max = 1e10,
+     .help = "Of a raw file, slowest axis first; one 0 stands for whatever fills the file."},
+    {AT("input.header_bytes", input.header_bytes, ULM_INTEGER), .preset = "0", .min = 0, .max = 1e9,
+     .help = "Skipped at the start of a raw file."},
+    {STATED("input.setup", setup, ULM_PATHS),
+     .help =
+         "The Verasonics workspace that describes data files; by default, the one beside them."},
+    {STATED("input.buffer", buffer, ULM_INTEGER), .min = 1, .max = 256,
+     .help = "The Verasonics receive buffer; by default all, if they hold one sequence."},
+    {STATED("input.firings_per_frame", firings_per_frame, ULM_INTEGER), .min = 1, .max = 4096,
+     .help = "Verasonics acquisitions in one volume; by default, the period of the sequence."},
+    {STATED("input.voxel_mm", voxel_m, ULM_NUMBERS), .count = 3, .one_for_all = true, .min = -10,
+     .max = 10, .to_si = 1e-3,
+     .help = "Of volumes, along x, y and z; negative where positions fall as the index rises."},
+    {STATED("input.origin_mm", origin_m, ULM_NUMBERS), .count = 3, .min = -999, .max = 999,
+     .to_si = 1e-3, .help = "The centre of their first stored voxel; 0 if nothing says."},
+    {STATED("input.sampling_frequency_mhz", sampling_frequency_hz, ULM_NUMBERS), .min = 0.01,
+     .max = 1e4, .to_si = 1e6,
+     .help = "Of RF samples, or of IQ pairs. Band-pass sampling is allowed."},
+    {STATED("input.demodulation_frequency_mhz", demodulation_frequency_hz, ULM_NUMBERS), .min = 0,
+     .max = 1000, .to_si = 1e6, .help = "Of IQ."},
+    {STATED("input.bandwidth", bandwidth, ULM_NUMBERS), .min = 0.1, .max = 1.2,
+     .help = "Of the echoes at -6 dB, over the centre frequency; 0.7 if nothing says."},
+    {STATED("input.angles_deg", angles_rad, ULM_ROWS), .count = 2, .min = -90, .max = 90,
+     .to_si = M_PI / 180, .help = "Azimuth (in x) and elevation (in y) of each wave."},
+    {AT("input.focus_mm", input.focus_m, ULM_NUMBERS), .preset = "0", .min = -1000, .max = 1000,
+     .to_si = 1e-3, .help = "Of those waves: 0 for plane ones, negative for diverging ones."},
+    {STATED("input.time_zero", time_zero, ULM_CHOICE), .choices = time_zeros,
+     .help = "Whether time is 0 when a wave crosses the origin, or when its first element fires."},
+    {STATED("input.first_sample_us", first_sample_s, ULM_NUMBERS), .min = -1e4, .max = 1e4,
+     .to_si = 1e-6, .help = "The time of the first sample."},
+    {AT("input.time_offset_us", input.time_offset_s, ULM_NUMBERS), .preset = "0", .min = -1000,
+     .max = 1000, .to_si = 1e-6,
+     .help = "How much later the echoes peak than the file implies, as from a lens. More moves the "
+             "image up."},
+
+    {STATED("probe.kind", probe.kind, ULM_CHOICE), .choices = probe_kinds,
+     .help = "A matrix counts along x first. A row-column probe's lines along y come first."},
+    {STATED("probe.elements", probe.elements, ULM_NUMBERS), .count = 2, .one_for_all = true,
+     .min = 1, .max = 4096, .help = "Elements, or lines, across x and across y."},
+    {STATED("probe.pitch_mm", probe.pitch_m, ULM_NUMBERS), .count = 2, .one_for_all = true,
+     .min = 0.005, .max = 10, .to_si = 1e-3, .help = "Between their centres."},
+    {AT("probe.dead_rows", input.probe.dead_rows, ULM_FLAG), .preset = "false",
+     .help = "A row is empty after every eight, as on the Vermon matrix."},
+    {AT("probe.y_falls", input.probe.y_falls, ULM_FLAG), .preset = "false",
+     .help = "The first row is at +y."},
+    {STATED("probe.positions_mm", probe.positions_m, ULM_ROWS), .count = 3, .min = -400, .max = 400,
+     .to_si = 1e-3, .help = "Each channel's x, y and z, for any other layout."},
+    {STATED("probe.element_width_mm", probe.element_width_m, ULM_NUMBERS), .min = 0.001, .max = 10,
+     .to_si = 1e-3, .help = "Sets the automatic F-number; 90% of the pitch if nothing says."},
 
     {GRID_SPAN("grid.x_mm", ULM_X),
      .help = "First and last voxel centre; by default, the probe's."},

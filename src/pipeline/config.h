@@ -2,17 +2,17 @@
 #pragma once
 #include "beamform/beamformer.h"
 #include "clutter/clutter.h"
+#include "export/export.h"
 #include "localize/localize.h"
+#include "readers/stated.h"
 #include "settings/table.h"
 #include "simulate/scene.h"
 #include "track/link.h"
 
 typedef struct {
-    struct {
-        char **files;
-        double frame_rate_hz, wavelength_m, firing_rate_hz;
-        bool continuous;
-    } input;
+    char **files;
+    bool continuous;
+    ulm_stated input;
     struct {
         double span_m[3][2], step_m[3];
     } grid;
@@ -34,6 +34,7 @@ struct ulm_settings {
     union {
         ulm_config config;
         ulm_scene scene;
+        ulm_export_options export;
     };
 };
 

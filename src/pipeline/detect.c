@@ -1,44 +1,28 @@
 /* The first two phases: calibration, and ensembles into points. */
-#include "compound/compound.h"
+
 #include "parallel/queue.h"
 #include "pipeline/phases.h"
-#include "pipeline/source.h"
 
 typedef struct {
     ulm_running *run;
     ulm_team team;
     ulm_queue *queue; /* once there is one */
-    ulm_source source;
-    ulm_field field;
+    ulm_workbench bench;
     ulm_calibration shared;
-    size_t ensemble; /* in hand */
-    ulm_findings findings;
+
     ulm_progress progress;
     size_t done, reused; /* by this team */
 } detector;
 
 /* Teams work at about the same pace, so rank 0's stands for all. */
-static void tick(detector *d, double share_of_ensemble) {
+static void tick(void *context, double share_of_ensemble) {
+    detector *d = context;
     const size_t turns = ulm_divide_up(d->run->study->n_ensembles, (size_t)d->team.count);
     const double fraction =
         ((double)d->done + share_of_ensemble) / (double)MAX(turns - MIN(d->reused, turns), 1);
     ulm_progress_report(&d->progress, fmin(fraction, 0.99));
     if (d->queue)
         ulm_queue_serve(d->queue);
-}
-
-static ulm_status make_frames(void *context, ulm_frames batch, const ulm_volumes *targets,
-                              size_t n_targets, ulm_error *err) {
-    detector *d = context;
-    const ulm_ensemble *ensemble = &d->run->study->ensembles[d->ensemble];
-    ulm_lap(&d->run->timer, ULM_STAGE_EXCHANGE);
-    ULM_TRY(ulm_source_fill(&d->source, ensemble, batch.first, targets, n_targets, err));
-    tick(d, 0.7 * (double)(batch.first + batch.count) / (double)ensemble->frames);
-    return ULM_OK;
-}
-
-static void tick_in_localization(void *context, double fraction) {
-    tick(context, 0.8 + 0.2 * fraction);
 }
 
 static bool is_saved(detector *d, size_t ensemble) {
@@ -49,49 +33,14 @@ static bool is_saved(detector *d, size_t ensemble) {
     return saved;
 }
 
-static ulm_status load_and_filter(detector *d, size_t ensemble, ulm_error *err) {
-    const ulm_study *study = d->run->study;
-    const ulm_beamform_needs needs = ulm_source_needs(study);
-    if (!d->field.held)
-        d->field = ulm_field_new(d->team.comm, &d->run->plan->blocks, study->longest_ensemble,
-                                 needs.components);
-    d->ensemble = ensemble;
-    ULM_TRY(ulm_field_fill(&d->field, study->ensembles[ensemble].frames, needs.batch_frames,
-                           make_frames, d, err));
-    ulm_lap(&d->run->timer, ULM_STAGE_EXCHANGE);
-    const ulm_status status =
-        ulm_clutter_filter(&d->field, &study->config.clutter, &d->findings.clutter_rank,
-                           d->findings.singular_values, err);
-    ulm_lap(&d->run->timer, ULM_STAGE_CLUTTER);
-    ULM_TRY(ulm_error_at(status, study->paths[study->ensembles[ensemble].file], err));
-    if (needs.components > 1) {
-        g_auto(ulm_compounding) compounding =
-            ulm_compounding_new(&study->first.acquisition, &study->config.beamform.compounding);
-        ulm_compound(&d->field, &compounding, &study->imaging, study->config.input.frame_rate_hz);
-        ulm_lap(&d->run->timer, ULM_STAGE_BEAMFORM);
-    }
-    return ULM_OK;
-}
-
-static ulm_calibration calibrate(detector *d) {
-    const ulm_study *study = d->run->study;
-    const ulm_calibration own = ulm_calibrate(&d->field, &study->imaging, &study->config.localize);
-    ulm_lap(&d->run->timer, ULM_STAGE_CALIBRATE);
-    return own;
-}
-
 static ulm_status localize_and_save(detector *d, const ulm_calibration *own, ulm_error *err) {
     ulm_running *run = d->run;
-    GArray *points = g_array_set_size(d->findings.points, 0);
-    ulm_localize(&d->field, d->ensemble < run->calibrated_on ? own : &d->shared,
-                 &run->study->config.localize, tick_in_localization, d, points);
-    ulm_gather(d->team.comm, points);
-    g_array_sort(points, ulm_point_order);
-    ulm_lap(&run->timer, ULM_STAGE_LOCALIZE);
-    const ulm_status saved =
-        ulm_rank(d->team.comm) == 0
-            ? ulm_save_points(run->checkpoints, d->ensemble, run->calibrated_on, &d->findings, err)
-            : ULM_OK;
+    const size_t ensemble = d->bench.in_hand;
+    ulm_localize_in_hand(&d->bench, ensemble < run->calibrated_on ? own : &d->shared);
+    const ulm_status saved = ulm_rank(d->team.comm) == 0
+                                 ? ulm_save_points(run->checkpoints, ensemble, run->calibrated_on,
+                                                   &d->bench.findings, err)
+                                 : ULM_OK;
     ulm_lap(&run->timer, ULM_STAGE_WRITE);
     d->done++;
     return ulm_agree(d->team.comm, saved, err);
@@ -110,8 +59,9 @@ static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
     ulm_running *run = d->run;
     const size_t none = run->study->n_ensembles, mine = first + (size_t)d->team.index;
     const bool working = mine < none && !is_saved(d, mine);
-    ULM_TRY(ulm_agree(run->world, working ? load_and_filter(d, mine, err) : ULM_OK, err));
-    g_auto(ulm_calibration) own = working ? calibrate(d) : (ulm_calibration){0};
+    ULM_TRY(
+        ulm_agree(run->world, working ? ulm_load_and_filter(&d->bench, mine, err) : ULM_OK, err));
+    g_auto(ulm_calibration) own = working ? ulm_calibrate_in_hand(&d->bench) : (ulm_calibration){0};
     unsigned long earliest = ulm_calibration_is_sound(&own) ? mine : none;
     MPI_Allreduce(MPI_IN_PLACE, &earliest, 1, MPI_UNSIGNED_LONG, MPI_MIN, run->world);
     run->calibrated_on = earliest;
@@ -134,10 +84,10 @@ static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
 static ulm_status process(detector *d, size_t ensemble, ulm_error *err) {
     if (is_saved(d, ensemble))
         return ULM_OK;
-    ULM_TRY(load_and_filter(d, ensemble, err));
+    ULM_TRY(ulm_load_and_filter(&d->bench, ensemble, err));
     ulm_queue_ask(d->queue);
     g_auto(ulm_calibration) own =
-        ensemble < d->run->calibrated_on ? calibrate(d) : (ulm_calibration){0};
+        ensemble < d->run->calibrated_on ? ulm_calibrate_in_hand(&d->bench) : (ulm_calibration){0};
     return localize_and_save(d, &own, err);
 }
 
@@ -167,10 +117,13 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     const ulm_study *study = run->study;
     detector d = {.run = run,
                   .team = ulm_team_join(run->world, run->plan->teams),
-                  .source = ulm_source_new(study, &run->timer),
+
                   .shared = ulm_calibration_new(&study->imaging),
-                  .findings = {ULM_ARRAY(ulm_point), 0, g_new(double, study->longest_ensemble)},
+
                   .progress = ulm_progress_begin(run->listener, "finding bubbles")};
+    d.bench = ulm_workbench_new(study, &run->plan->blocks, d.team.comm, &run->timer);
+    d.bench.beat = tick;
+    d.bench.context = &d;
     const ulm_status status = detect(&d, err);
     double reused = ulm_rank(d.team.comm) == 0 ? (double)d.reused : 0;
     ulm_sum(run->world, &reused, 1);
@@ -179,11 +132,9 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     if (status == ULM_OK && reused > 0)
         ulm_say(run->listener, "reused the saved points of %.0f of %zu ensembles", reused,
                 study->n_ensembles);
-    g_array_unref(d.findings.points);
-    g_free(d.findings.singular_values);
+
     ulm_calibration_clear(&d.shared);
-    ulm_field_clear(&d.field);
-    ulm_source_clear(&d.source);
+    ulm_workbench_clear(&d.bench);
     ulm_team_leave(&d.team);
     ulm_lap(&run->timer, ULM_STAGE_EXCHANGE);
     return status;

@@ -29,28 +29,68 @@ static void describe_channels(GString *text, const ulm_acquisition *a) {
     add_known(text, "firing rate", a->firing_rate_hz, "Hz");
 }
 
-static double wavelength_of(const ulm_recording *recording) {
-    return recording->has_channels ? ulm_wavelength(&recording->acquisition)
-                                   : recording->wavelength_m;
+static void describe_volumes(GString *text, const ulm_recording *recording) {
+    const ulm_grid *grid = &recording->grid;
+    ULM_EACH_AXIS (k) {
+        g_string_append_printf(text, "  %c: %d voxels", 'x' + k, grid->size[k]);
+        if (!isnan(grid->step_m[k]))
+            g_string_append_printf(text, " of %.4g mm from %.4g mm", grid->step_m[k] * 1e3,
+                                   grid->origin_m[k] * 1e3);
+        g_string_append_c(text, '\n');
+    }
+}
+
+/* For a file whose axes are unknown: what there is to choose from. */
+static void list_arrays(GString *text, const char *margin, ulm_recording *recording) {
+    enum { MOST_SHOWN = 20 };
+    g_autoptr(GPtrArray) names = ulm_container_list(&recording->container);
+    if (recording->container.kind == ULM_NPY)
+        g_ptr_array_add(names, g_strdup("array"));
+    for (guint i = 0; i < MIN(names->len, MOST_SHOWN); i++) {
+        g_autoptr(ulm_array) array = NULL;
+        ulm_error ignored;
+        if (ulm_container_array(&recording->container, names->pdata[i], &array, &ignored) != ULM_OK)
+            continue;
+        g_autofree char *shape = ulm_array_describe(array),
+                        *name = g_strescape(names->pdata[i], NULL);
+        g_string_append_printf(text, "%s%s: %s\n", margin, name, shape);
+    }
+}
+
+static ulm_status open_unstated(const char *path, ulm_recording *recording, ulm_error *err) {
+    ulm_config config = {0};
+    ulm_status status = ulm_params_load(&ulm_config_table, NULL, NULL, &config, err);
+    if (status == ULM_OK)
+        status = ulm_recording_open(path, &config.input, recording, err);
+    ulm_params_clear(&ulm_config_table, &config);
+    return status;
 }
 
 ulm_status ulm_describe(const char *path, char **description, ulm_error *err) {
     g_auto(ulm_h5) file = H5I_INVALID_HID;
-    *description = ulm_result_open(path, &file, err) == ULM_OK ? ulm_result_describe(file) : NULL;
-    if (*description)
-        return ULM_OK;
+    const ulm_status as_result = ulm_result_open(path, &file, err);
+    *description = as_result == ULM_OK ? ulm_result_describe(file) : NULL;
+    if (*description || (as_result != ULM_OK && file > 0 && ulm_h5_has(file, "maps")))
+        return as_result;
     g_auto(ulm_recording) recording = {0};
-    ULM_TRY(ulm_recording_open(path, &recording, err));
+    ULM_TRY(open_unstated(path, &recording, err));
     GString *text = g_string_new("");
-    g_string_append_printf(text, "  %s\n  frames: %zu\n", recording.format->name, recording.frames);
+    g_string_append_printf(text, "  %s\n", recording.format->name);
+    if (recording.frames == 0)
+        list_arrays(text, "  ", &recording);
+    else
+        g_string_append_printf(text, "  frames: %zu\n  pauses: %u\n", recording.frames,
+                               recording.pauses->len);
     if (recording.has_channels)
         describe_channels(text, &recording.acquisition);
-    const ulm_grid *grid = &recording.grid;
-    for (int k = 0; k < 3 && !recording.has_channels; k++)
-        g_string_append_printf(text, "  %c: %d voxels of %.4g mm from %.4g mm\n", 'x' + k,
-                               grid->size[k], grid->step_m[k] * 1e3, grid->origin_m[k] * 1e3);
-    add_known(text, "wavelength", wavelength_of(&recording) * 1e3, "mm");
+    else if (recording.frames > 0)
+        describe_volumes(text, &recording);
+    add_known(text, "wavelength", recording.wavelength_m * 1e3, "mm");
     add_known(text, "frame rate", recording.frame_rate_hz, "Hz");
+    for (guint i = 0; i < recording.needs->len; i++)
+        g_string_append_printf(text, "  needs %s: %s\n",
+                               g_array_index(recording.needs, ulm_need, i).key,
+                               g_array_index(recording.needs, ulm_need, i).meaning);
     *description = g_string_free(text, false);
     return ULM_OK;
 }
@@ -68,7 +108,7 @@ static ulm_status suggest_grid(GString *yaml, const ulm_acquisition *acquisition
 }
 
 ulm_status ulm_suggest_configuration(const char *const *paths, char **out, ulm_error *err) {
-    g_autoptr(GString) yaml = g_string_new("input:\n  files:\n");
+    g_autoptr(GString) yaml = g_string_new("input.files:\n");
     g_auto(ulm_recording) recording = {0};
     *out = NULL;
     if (!paths || !*paths)
@@ -76,16 +116,22 @@ ulm_status ulm_suggest_configuration(const char *const *paths, char **out, ulm_e
     for (; *paths; paths++) {
         g_autofree char *absolute = g_canonicalize_filename(*paths, NULL);
         ulm_recording_clear(&recording);
-        ULM_TRY(ulm_recording_open(*paths, &recording, err));
-        ulm_append_quoted(g_string_append(yaml, "    - "), absolute);
+        ULM_TRY(open_unstated(*paths, &recording, err));
+        ulm_append_quoted(g_string_append(yaml, "  - "), absolute);
         g_string_append_c(yaml, '\n');
     }
-    if (isnan(recording.frame_rate_hz))
-        g_string_append(
-            yaml, "  frame_rate_hz: auto # not in the file: write the volumes a second here\n");
-    if (isnan(wavelength_of(&recording)))
-        g_string_append(yaml, "  wavelength_mm: auto # not in the file: write it here\n");
-    else if (recording.has_channels)
+    if (recording.frames == 0)
+        list_arrays(yaml, "# ", &recording);
+    for (guint i = 0; i < recording.needs->len; i++)
+        g_string_append_printf(yaml, "%s: auto # not in the file, so write it here: %s\n",
+                               g_array_index(recording.needs, ulm_need, i).key,
+                               g_array_index(recording.needs, ulm_need, i).meaning);
+    const ulm_acquisition *a = &recording.acquisition;
+    if (a->n_waves > 1 && isnan(a->firing_rate_hz))
+        g_string_append(yaml, "input.firing_rate_hz: auto # not in the file; with it, motion "
+                              "between firings is undone\n");
+    if (recording.has_channels &&
+        !isnan(recording.wavelength_m * a->sampling_frequency_hz * a->first_sample_s))
         ULM_TRY(suggest_grid(yaml, &recording.acquisition, err));
     *out = g_strdup(yaml->str);
     return ULM_OK;

@@ -1,9 +1,9 @@
 #include "pipeline/inputs.h"
 
+#include "base/files.h"
 #include "base/points.h"
 #include "parallel/world.h"
 
-#include <errno.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -26,8 +26,7 @@ static int natural_order(const void *left, const void *right) {
 }
 
 static ulm_status expand(const char *pattern, GPtrArray *paths, ulm_error *err) {
-    g_autoptr(GRegex) escape = g_regex_new("\\\\(.)", G_REGEX_RAW, 0, NULL);
-    g_autofree char *literal = g_regex_replace(escape, pattern, -1, 0, "\\1", 0, NULL);
+    g_autofree char *literal = ulm_literal_path(pattern);
     if (g_file_test(literal, G_FILE_TEST_EXISTS)) { /* even if its name holds brackets */
         g_ptr_array_add(paths, g_steal_pointer(&literal));
         return ULM_OK;
@@ -62,53 +61,53 @@ ulm_status ulm_find_inputs(MPI_Comm comm, char **patterns, char ***paths, ulm_er
     return ULM_OK;
 }
 
-static bool alike(double a, double b) {
-    return isnan(a) ? isnan(b) : fabs(a - b) <= 1e-6 * fabs(a);
+/* A companion that changes must change the whole's identity too. */
+static void add_identity(const char *path, ulm_stretch *whole) {
+    struct stat facts = {0};
+    stat(path, &facts);
+    whole->bytes += facts.st_size;
+    whole->modified_s = MAX(whole->modified_s, facts.st_mtim.tv_sec);
+    whole->modified_ns = (whole->modified_ns + facts.st_mtim.tv_nsec) % 1000000000;
 }
 
-static const char *difference(const ulm_recording *a, const ulm_recording *b) {
-    if (a->has_channels != b->has_channels)
-        return "kind of data";
-    if (!alike(a->frame_rate_hz, b->frame_rate_hz) || !alike(a->wavelength_m, b->wavelength_m))
-        return "frame rate or wavelength";
-    if (a->has_channels)
-        return ulm_acquisition_difference(&a->acquisition, &b->acquisition);
-    ULM_EACH_AXIS (k)
-        if (a->grid.size[k] != b->grid.size[k] || !alike(a->grid.step_m[k], b->grid.step_m[k]) ||
-            fabs(a->grid.origin_m[k] - b->grid.origin_m[k]) > 1e-3 * a->grid.step_m[k])
-            return "grid";
-    return NULL;
-}
-
-static ulm_status survey(const char *path, size_t file, const ulm_recording *first,
-                         GArray *stretches, ulm_error *err) {
-    g_auto(ulm_recording) recording = {0};
-    ULM_TRY(ulm_recording_open(path, &recording, err));
-    const char *differing = difference(first, &recording);
-    if (differing)
-        return ulm_refuse(err, "%s: differs from %s in its %s", path, first->path, differing);
-    struct stat facts;
-    if (stat(path, &facts) != 0)
-        return ulm_refuse(err, "%s: %s", path, g_strerror(errno));
-    for (size_t i = 0, start = 0; i <= recording.pauses->len; i++) {
-        const size_t end = i < recording.pauses->len ? g_array_index(recording.pauses, size_t, i)
-                                                     : recording.frames;
-        const ulm_stretch stretch = {
-            file, start, end - start, facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
+void ulm_add_stretches(const ulm_recording *recording, size_t file, GArray *stretches) {
+    const ulm_pause *pauses = ULM_ITEMS(recording->pauses, ulm_pause);
+    ulm_stretch stretch = {file};
+    add_identity(recording->container.path, &stretch);
+    for (guint i = 0; i < recording->companions->len; i++)
+        add_identity(recording->companions->pdata[i], &stretch);
+    for (guint i = 0; i <= recording->pauses->len; i++) {
+        stretch.first_in_file = i ? pauses[i - 1].frame : 0;
+        stretch.pause_s = i ? pauses[i - 1].seconds : 0;
+        stretch.frames = (i < recording->pauses->len ? pauses[i].frame : recording->frames) -
+                         stretch.first_in_file;
         g_array_append_val(stretches, stretch);
-        start = end;
     }
+}
+
+static ulm_status survey(const char *path, size_t file, const ulm_stated *stated,
+                         const ulm_recording *first, GArray *stretches, ulm_error *err) {
+    g_auto(ulm_recording) other = {0};
+    const ulm_recording *recording = file > 0 ? &other : first;
+    if (file > 0)
+        ULM_TRY(ulm_recording_open(path, stated, &other, err));
+    ULM_TRY(ulm_recording_check(recording, err));
+    const char *differing = ulm_recording_difference(first, recording);
+    if (differing)
+        return ulm_refuse(err, "%s: differs from %s in its %s", path, first->container.path,
+                          differing);
+    ulm_add_stretches(recording, file, stretches);
     return ULM_OK;
 }
 
-ulm_status ulm_survey_inputs(MPI_Comm comm, char **paths, const ulm_recording *first,
-                             GArray *stretches, ulm_error *err) {
+ulm_status ulm_survey_inputs(MPI_Comm comm, char **paths, const ulm_stated *stated,
+                             const ulm_recording *first, GArray *stretches, ulm_error *err) {
     const size_t count = g_strv_length(paths), me = (size_t)ulm_rank(comm),
                  ranks = (size_t)ulm_ranks(comm);
     ulm_status status = ULM_OK;
     for (size_t i = ulm_share(count, me, ranks);
          i < ulm_share(count, me + 1, ranks) && status == ULM_OK; i++)
-        status = survey(paths[i], i, first, stretches, err);
+        status = survey(paths[i], i, stated, first, stretches, err);
     ULM_TRY(ulm_agree(comm, status, err));
     ulm_gather(comm, stretches);
     guint length = stretches->len;

@@ -1,6 +1,6 @@
 /* Finds the input files and checks that they belong together. */
 #pragma once
-#include "formats/recording.h"
+#include "readers/recording.h"
 
 /** Expands patterns to paths in natural order; released with g_strfreev(). Collective. */
 ulm_status ulm_find_inputs(MPI_Comm comm, char **patterns, char ***paths, ulm_error *err);
@@ -9,9 +9,12 @@ ulm_status ulm_find_inputs(MPI_Comm comm, char **patterns, char ***paths, ulm_er
 typedef struct {
     size_t file, first_in_file, frames;
     int64_t bytes, modified_s, modified_ns; /* of the file */
+    double pause_s;                         /* known to come before it */
 } ulm_stretch;
+
+void ulm_add_stretches(const ulm_recording *recording, size_t file, GArray *stretches);
 
 /** Opens every file, a share on each rank, and compares it with the first. Every rank gets all the
  *  stretches, in order. Collective. */
-ulm_status ulm_survey_inputs(MPI_Comm comm, char **paths, const ulm_recording *first,
-                             GArray *stretches, ulm_error *err);
+ulm_status ulm_survey_inputs(MPI_Comm comm, char **paths, const ulm_stated *stated,
+                             const ulm_recording *first, GArray *stretches, ulm_error *err);

@@ -23,6 +23,7 @@ void ulm_start(int *argc, char ***argv) {
     setenv("OMPI_MCA_io", "romio321", 0); /* the default can report success on a full disk */
 #endif
 #endif
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0); /* for libmatio: clusters often have no locks */
     H5dont_atexit(); /* its handler crashes on a file that could not be closed */
     MPI_Init(argc, argv);
 #ifdef OPENBLAS_VERSION
@@ -35,7 +36,9 @@ void ulm_stop(void) {
 }
 
 static const ulm_param_table *table_of(ulm_settings_kind kind) {
-    return kind == ULM_SCENE ? &ulm_scene_table : &ulm_config_table;
+    return kind == ULM_SCENE    ? &ulm_scene_table
+           : kind == ULM_EXPORT ? &ulm_export_table
+                                : &ulm_config_table;
 }
 
 ulm_status ulm_settings_load(MPI_Comm comm, ulm_settings_kind kind, const char *path,
@@ -72,5 +75,6 @@ ulm_status ulm_settings_expect(const ulm_settings *settings, ulm_settings_kind k
                                ulm_error *err) {
     if (settings && settings->kind == kind)
         return ULM_OK;
-    return ulm_refuse(err, "this job needs a %s", kind == ULM_SCENE ? "scene" : "configuration");
+    return ulm_refuse(err, "this job needs settings of the kind %s",
+                      (const char *[]){"ULM_CONFIGURATION", "ULM_SCENE", "ULM_EXPORT"}[kind]);
 }

@@ -17,6 +17,7 @@ static ulm_status copy_points(const outputs *o, hid_t file, ulm_error *err) {
     g_autoptr(GArray) points = ULM_ARRAY(ulm_point);
     for (size_t e = 0, written = 0; e < o->header->ensembles; e++, written += points->len) {
         o->header->first_frames[e] = (int64_t)o->run->study->ensembles[e].first_frame;
+        o->header->pauses_s[e] = o->run->study->ensembles[e].pause_s;
         ULM_TRY(ulm_load_points(o->run->checkpoints, e, o->run->calibrated_on, points,
                                 &o->header->clutter_ranks[e], err));
         ULM_TRY(ulm_table_write(file, &ulm_point_table, written, points, err));
@@ -38,9 +39,25 @@ static ulm_status copy_tracks(const ulm_spool *spool, hid_t file, ulm_error *err
     return ULM_OK;
 }
 
+static ulm_status write_images(const ulm_running *run, hid_t file, ulm_error *err) {
+    const ulm_grid *grid = &run->study->imaging.grid;
+    size_t voxels = ulm_box_voxels(ulm_grid_box(grid)), frames = 0;
+    g_autofree float *power = g_new0(float, voxels), *envelope = g_new0(float, voxels);
+    float *const images[ULM_IMAGES] = {[ULM_POWER_DOPPLER] = power, [ULM_B_MODE] = envelope};
+    for (size_t e = 0; e < run->study->n_ensembles; e++)
+        ULM_TRY(
+            ulm_add_saved_images(run->checkpoints, e, run->calibrated_on, images, &frames, err));
+    for (size_t v = 0; v < voxels; v++) {
+        power[v] /= (float)frames;
+        envelope[v] = sqrtf(envelope[v] / (float)frames);
+    }
+    return ulm_result_put_images(file, grid, images, err);
+}
+
 static ulm_status write_tables(const outputs *o, hid_t file, ulm_error *err) {
     ULM_TRY(ulm_result_lay_out(file, o->header, err));
     ULM_TRY(copy_points(o, file, err));
+    ULM_TRY(write_images(o->run, file, err));
     return copy_tracks(o->spool, file, err);
 }
 

@@ -1,5 +1,6 @@
 #include "pipeline/plan.h"
 
+#include "formats/result.h"
 #include "pipeline/source.h"
 
 ulm_status ulm_refuse_grid(const ulm_study *study, double bytes, ulm_error *err) {
@@ -17,7 +18,8 @@ static double bytes_per_rank(const ulm_study *study, const ulm_blocks *blocks, i
     const double voxel_bytes = (double)(needs.components * sizeof(float complex));
     const double held = (double)ulm_blocks_largest_share(blocks, team_size);
     const double outbox = team_size > 1 ? (double)ulm_box_voxels(blocks->whole) : 0;
-    return program_bytes + needs.bytes + ulm_clutter_bytes(study->longest_ensemble) +
+    const double images = ULM_IMAGES * sizeof(float) * (double)ulm_box_voxels(blocks->whole);
+    return program_bytes + images + needs.bytes + ulm_clutter_bytes(study->longest_ensemble) +
            voxel_bytes *
                (held * (double)study->longest_ensemble + outbox * (double)needs.batch_frames) +
            ulm_localize_bytes(&study->imaging, blocks,

@@ -30,12 +30,14 @@ static ulm_status track_and_write(ulm_running *run, const char *source, const ch
     g_autofree char *settings = ulm_params_text(&ulm_config_table, &study->config, NULL);
     g_autofree char *inputs = g_strjoinv("\n", study->identities);
     g_autofree int64_t *per_ensemble = g_new0(int64_t, 2 * study->n_ensembles);
+    g_autofree double *pauses_s = g_new0(double, study->n_ensembles);
     ulm_result_header header = {.map_grid =
                                     ulm_map_grid(&study->imaging.grid, study->config.map_step_m),
                                 .frames = study->frames,
                                 .ensembles = study->n_ensembles,
                                 .first_frames = per_ensemble,
                                 .clutter_ranks = per_ensemble + study->n_ensembles,
+                                .pauses_s = pauses_s,
                                 .frame_rate_hz = study->config.input.frame_rate_hz,
                                 .wavelength_m = study->imaging.wavelength_m,
                                 .source = source,

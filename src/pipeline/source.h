@@ -6,10 +6,10 @@
 typedef struct {
     const ulm_study *study;
     ulm_timer *timer;
-    ulm_recording recording;
+    ulm_recording opened; /* if the study has several files */
     size_t first_in_file; /* of the batch in hand */
     ulm_beamformer *beamformer;
-    float complex *volume;
+
 } ulm_source;
 
 ulm_beamform_needs ulm_source_needs(const ulm_study *study);

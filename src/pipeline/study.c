@@ -36,18 +36,9 @@ ulm_status ulm_choose_grid(ulm_config *config, const ulm_acquisition *acquisitio
     return ULM_OK;
 }
 
-/* A value in the configuration overrides the file's. */
-static ulm_status settle(double *value, double from_file, const char *key, const char *path,
-                         ulm_error *err) {
-    *value = isnan(*value) ? from_file : *value;
-    return isnan(*value) ? ulm_refuse(err, "%s is needed, as %s does not say", key, path) : ULM_OK;
-}
-
-static ulm_status settle_firing(ulm_config *config, ulm_acquisition *a, ulm_error *err) {
+static ulm_status settle_firing(ulm_config *config, const ulm_acquisition *a, ulm_error *err) {
     ulm_compounding_options *compounding = &config->beamform.compounding;
     const double least_hz = (double)a->n_waves * config->input.frame_rate_hz;
-    if (!isnan(config->input.firing_rate_hz))
-        a->firing_rate_hz = config->input.firing_rate_hz;
     config->input.firing_rate_hz = a->firing_rate_hz;
     if (a->n_waves > 1 && a->firing_rate_hz < 0.99 * least_hz)
         return ulm_refuse(err,
@@ -67,12 +58,7 @@ static ulm_status settle_firing(ulm_config *config, ulm_acquisition *a, ulm_erro
 
 static ulm_status settle_channels(ulm_study *study, ulm_error *err) {
     ulm_config *config = &study->config;
-    ulm_acquisition *a = &study->first.acquisition;
-    if (!isnan(config->input.wavelength_m))
-        a->center_frequency_hz = a->sound_speed_m_s / config->input.wavelength_m;
-    ULM_TRY(settle(&config->input.wavelength_m, ulm_wavelength(a), "input.wavelength_mm",
-                   study->paths[0], err));
-
+    const ulm_acquisition *a = &study->first.acquisition;
     ULM_TRY(settle_firing(config, a, err));
     ULM_TRY(ulm_choose_grid(config, a, &study->imaging.grid, err));
     /* The ensemble itself needs the rest of the memory. */
@@ -83,27 +69,30 @@ static ulm_status settle_channels(ulm_study *study, ulm_error *err) {
     return ULM_OK;
 }
 
-static ulm_status settle_volumes(ulm_study *study, ulm_error *err) {
+static void settle_volumes(ulm_study *study) {
     ulm_config *config = &study->config;
     study->imaging.grid = study->first.grid;
     ULM_EACH_AXIS (k) /* volumes come with their grid */
         config->grid.span_m[k][0] = config->grid.span_m[k][1] = config->grid.step_m[k] = NAN;
-    return settle(&config->input.wavelength_m, study->first.wavelength_m, "input.wavelength_mm",
-                  study->paths[0], err);
 }
 
 static ulm_status settle_choices(ulm_study *study, ulm_error *err) {
     ulm_config *config = &study->config;
-    ULM_TRY(settle(&config->input.frame_rate_hz, study->first.frame_rate_hz, "input.frame_rate_hz",
-                   study->paths[0], err));
-    ULM_TRY(study->first.has_channels ? settle_channels(study, err) : settle_volumes(study, err));
+    config->input.frame_rate_hz = study->first.frame_rate_hz;
+    config->input.wavelength_m = study->first.wavelength_m;
+    if (study->first.has_channels)
+        ULM_TRY(settle_channels(study, err));
+    else
+        settle_volumes(study);
     study->imaging.wavelength_m = config->track.wavelength_m = config->input.wavelength_m;
     config->track.frame_rate_hz = config->input.frame_rate_hz;
     if (isnan(config->map_step_m))
         config->map_step_m = fmax(config->input.wavelength_m / 10, 1e-6);
-    return ulm_localize_settle(
-        &config->localize,
-        !study->first.has_channels || config->beamform.compounding.kind == ULM_COHERENT, err);
+    return ulm_localize_settle(&config->localize,
+                               study->first.has_channels
+                                   ? config->beamform.compounding.kind == ULM_COHERENT
+                                   : ulm_layout_is_complex(ulm_layout_of(&study->first, 0)),
+                               err);
 }
 
 static void cut_ensembles(ulm_study *study, const GArray *stretches) {
@@ -113,12 +102,15 @@ static void cut_ensembles(ulm_study *study, const GArray *stretches) {
     for (const ulm_stretch *s = all; s < all + stretches->len; s++) {
         const size_t parts = ulm_divide_up(s->frames, (size_t)study->config.ensemble_frames);
         const bool runs_on =
-            study->config.input.continuous && s + 1 < all + stretches->len && s[1].file != s->file;
+            study->config.continuous && s + 1 < all + stretches->len && s[1].file != s->file;
         for (size_t part = 0; part < parts; part++) {
             const size_t first = ulm_share(s->frames, part, parts);
-            const ulm_ensemble e = {s->file, s->first_in_file + first, study->frames,
+            const ulm_ensemble e = {s->file,
+                                    s->first_in_file + first,
+                                    study->frames,
                                     ulm_share(s->frames, part + 1, parts) - first,
-                                    part + 1 < parts || runs_on};
+                                    part + 1 < parts || runs_on,
+                                    part ? 0 : s->pause_s};
             g_array_append_val(ensembles, e);
             study->frames += e.frames;
             study->longest_ensemble = MAX(study->longest_ensemble, e.frames);
@@ -131,14 +123,37 @@ static void cut_ensembles(ulm_study *study, const GArray *stretches) {
     study->ensembles = g_array_steal(ensembles, &study->n_ensembles);
 }
 
+static ulm_study blank(MPI_Comm comm, const ulm_config *config) {
+    return (ulm_study){*config, config->input,
+                       .memory_bytes = ulm_memory_limit(comm, config->memory_bytes)};
+}
+
 ulm_status ulm_study_open(MPI_Comm comm, const ulm_config *config, ulm_study *study,
                           ulm_error *err) {
-    *study = (ulm_study){.config = *config,
-                         .memory_bytes = ulm_memory_limit(comm, config->memory_bytes)};
+    *study = blank(comm, config);
     g_autoptr(GArray) stretches = ULM_ARRAY(ulm_stretch);
-    ULM_TRY(ulm_find_inputs(comm, config->input.files, &study->paths, err));
-    ULM_TRY(ulm_agree(comm, ulm_recording_open(study->paths[0], &study->first, err), err));
-    ULM_TRY(ulm_survey_inputs(comm, study->paths, &study->first, stretches, err));
+    if (!config->files)
+        return ulm_refuse(err, "input.files is missing");
+    ULM_TRY(ulm_find_inputs(comm, config->files, &study->paths, err));
+    ULM_TRY(ulm_agree(comm, ulm_recording_open(study->paths[0], &study->stated, &study->first, err),
+                      err));
+    ULM_TRY(ulm_recording_check(&study->first, err));
+    ULM_TRY(ulm_survey_inputs(comm, study->paths, &study->stated, &study->first, stretches, err));
+    study->only = study->paths[1] ? NULL : &study->first;
+    cut_ensembles(study, stretches);
+    return settle_choices(study, err);
+}
+
+ulm_status ulm_study_of_array(MPI_Comm comm, const ulm_config *config, ulm_array *array,
+                              ulm_study *study, ulm_error *err) {
+    *study = blank(comm, config);
+    g_autoptr(GArray) stretches = ULM_ARRAY(ulm_stretch);
+    ULM_TRY(
+        ulm_agree(comm, ulm_recording_of_array(array, &study->stated, &study->first, err), err));
+    ULM_TRY(ulm_recording_check(&study->first, err));
+    study->paths = g_strdupv((char *[]){study->first.container.path, NULL});
+    study->only = &study->first;
+    ulm_add_stretches(&study->first, 0, stretches);
     cut_ensembles(study, stretches);
     return settle_choices(study, err);
 }

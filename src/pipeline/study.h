@@ -1,20 +1,23 @@
 /* A configuration joined with its recordings: everything checked, and no choice left open. */
 #pragma once
-#include "formats/recording.h"
 #include "pipeline/config.h"
+#include "readers/recording.h"
 
 /** Frames that are filtered together. They never span two files or a pause. */
 typedef struct {
     size_t file, first_in_file;
     size_t first_frame, frames;
     bool continued; /* the next ensemble follows without a pause */
+    double pause_s; /* known to come before it */
 } ulm_ensemble;
 
 typedef struct {
     ulm_config config;   /* with its automatic values filled in; borrows the patterns */
+    ulm_stated stated;   /* its input keys as they were given */
     char **paths;        /* NULL-ended */
     char **identities;   /* of each file: its size, time and path */
     ulm_recording first; /* what every file is like */
+    ulm_recording *only; /* the same, to read from, if there is no other */
     ulm_imaging imaging;
     ulm_beamform_job beamforming; /* for channel data; points into this struct */
     ulm_ensemble *ensembles;
@@ -25,6 +28,10 @@ typedef struct {
 /** Looks at every file's header. Collective. Clear the study on failure too. */
 ulm_status ulm_study_open(MPI_Comm comm, const ulm_config *config, ulm_study *study,
                           ulm_error *err);
+
+/** The same for an array that every rank holds. Takes the array. */
+ulm_status ulm_study_of_array(MPI_Comm comm, const ulm_config *config, ulm_array *array,
+                              ulm_study *study, ulm_error *err);
 void ulm_study_clear(ulm_study *study);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_study, ulm_study_clear)
 

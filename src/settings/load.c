@@ -191,15 +191,15 @@ ulm_status ulm_params_load(const ulm_param_table *table, const char *path,
     for (; overrides && *overrides; overrides++)
         ULM_TRY(apply_override(&w, *overrides));
     for (const ulm_param *p = table->params; p < table->params + table->n_params; p++)
-        if (p->type == ULM_PATHS && !p->preset && !*(char ***)((char *)values + p->offset))
-            return ulm_refuse(err, "%s: %s is missing", path ? path : "settings", p->key);
+        if (path && p->type == ULM_PATHS && !p->preset && !*(char ***)((char *)values + p->offset))
+            return ulm_refuse(err, "%s: %s is missing", path, p->key);
     return ULM_OK;
 }
 
 void ulm_params_clear(const ulm_param_table *table, void *values) {
     for (const ulm_param *p = table->params; p < table->params + table->n_params; p++) {
         void *field = (char *)values + p->offset;
-        if (p->type == ULM_PATHS)
+        if (p->type == ULM_PATHS || p->type == ULM_WORDS)
             g_strfreev(*(char ***)field);
         if (p->type == ULM_ROWS)
             g_free(((ulm_rows *)field)->values);

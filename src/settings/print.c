@@ -26,8 +26,8 @@ static void append_numbers(GString *yaml, const ulm_param *param, const double *
 static void append_list(GString *yaml, const ulm_param *param, const void *field) {
     const ulm_rows *rows = field;
     char **const *paths = field;
-    const size_t count = param->type == ULM_ROWS ? rows->count : g_strv_length(*paths);
-    g_string_append(yaml, "[");
+    const size_t count = param->type == ULM_ROWS ? rows->count : *paths ? g_strv_length(*paths) : 0;
+    g_string_append(yaml, count ? "[" : "auto");
     for (size_t i = 0; i < count; i++) {
         g_string_append(yaml, i ? ", " : "");
         if (param->type == ULM_ROWS)
@@ -35,7 +35,7 @@ static void append_list(GString *yaml, const ulm_param *param, const void *field
         else
             ulm_append_quoted(yaml, (*paths)[i]);
     }
-    g_string_append(yaml, "]");
+    g_string_append(yaml, count ? "]" : "");
 }
 
 static void append_value(GString *yaml, const ulm_param *param, const void *field) {
@@ -73,8 +73,10 @@ static char *allowed_values(const ulm_param *param) {
         return g_strdup("true, false");
     if (param->type == ULM_CHOICE)
         return g_strjoinv(", ", (char **)param->choices);
-    if (param->type == ULM_PATHS)
-        return g_strdup("paths");
+    if (param->type == ULM_PATHS || param->type == ULM_WORDS)
+        return g_strdup(param->type == ULM_PATHS ? "paths" : "names");
+    if (param->type == ULM_ROWS && param->count == 1)
+        return g_strdup_printf("numbers, %.10g to %.10g", param->min, param->max);
     if (param->count <= 1)
         return g_strdup_printf("%.10g to %.10g", param->min, param->max);
     const char *how = param->type == ULM_ROWS ? "lists of " : param->one_for_all ? "1 or " : "";

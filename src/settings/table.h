@@ -10,8 +10,9 @@ typedef enum {
     ULM_INTEGER, /* int; ULM_AUTO if automatic */
     ULM_CHOICE,  /* an enum, whose names are `choices` */
     ULM_NUMBERS, /* double[count], or one double; NaN if automatic */
-    ULM_ROWS,    /* ulm_rows: any number of lists of `count` numbers */
-    ULM_PATHS,   /* char **, NULL-ended: paths and patterns, made absolute */
+    ULM_ROWS,    /* ulm_rows: any number of lists of `count` numbers; none if automatic */
+    ULM_PATHS,   /* char **, NULL-ended: paths and patterns, made absolute; NULL if automatic */
+    ULM_WORDS,   /* the same, as written */
 } ulm_param_type;
 
 enum { ULM_AUTO = -1 };

@@ -82,7 +82,7 @@ static ulm_status assign_rows(const reading *r, const yaml_node_t *node, ulm_row
     ULM_TRY(read_numbers(r, node, width, numbers));
     if (numbers->len == 0 || numbers->len % width)
         return ulm_refuse(r->err, "%s takes lists of %zu numbers each", r->param->key, width);
-    g_free(field->values);
+
     field->count = numbers->len / width;
     field->values = g_array_steal(numbers, NULL);
     return ULM_OK;
@@ -137,7 +137,7 @@ static char *pattern_in(const char *folder, const char *pattern) {
     return g_string_free(joined, false);
 }
 
-static ulm_status assign_paths(const reading *r, const yaml_node_t *node, const char *folder,
+static ulm_status assign_names(const reading *r, const yaml_node_t *node, const char *folder,
                                char ***field) {
     const bool is_list = node->type == YAML_SEQUENCE_NODE;
     const size_t count = is_list ? item_count(node) : 1;
@@ -146,11 +146,12 @@ static ulm_status assign_paths(const reading *r, const yaml_node_t *node, const 
         const char *text = ulm_yaml_text(is_list ? item(r, node, i) : node);
         if (!text || !*text)
             break;
-        paths[i] = pattern_in(folder, text);
+        paths[i] = r->param->type == ULM_PATHS ? pattern_in(folder, text) : g_strdup(text);
     }
     if (count == 0 || !paths[count - 1])
-        return ulm_refuse(r->err, "%s takes a path, a pattern or a list of them", r->param->key);
-    g_strfreev(*field);
+        return ulm_refuse(r->err, "%s takes %s, or a list of them", r->param->key,
+                          r->param->type == ULM_PATHS ? "a path or a pattern" : "a name");
+
     *field = g_steal_pointer(&paths);
     return ULM_OK;
 }
@@ -168,9 +169,12 @@ ulm_status ulm_param_assign(const ulm_param *param, yaml_document_t *document,
     case ULM_CHOICE:
         return assign_choice(&r, node, field);
     case ULM_ROWS:
-        return assign_rows(&r, node, field);
+        ulm_rows_clear(field);
+        return automatic ? ULM_OK : assign_rows(&r, node, field);
     case ULM_PATHS:
-        return assign_paths(&r, node, folder, field);
+    case ULM_WORDS:
+        g_clear_pointer((char ***)field, g_strfreev);
+        return automatic ? ULM_OK : assign_names(&r, node, folder, field);
     case ULM_INTEGER:
         *(int *)field = ULM_AUTO;
         return automatic ? ULM_OK : assign_integer(&r, node, field);

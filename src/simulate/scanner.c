@@ -2,6 +2,7 @@
 
 #include "base/numeric.h"
 #include "base/random.h"
+#include "readers/transmit.h"
 
 enum { PANELS = 4 };
 
@@ -60,22 +61,6 @@ static void choose_elements(ulm_scanner *s, size_t w) {
             span_m[1] = fmax(span_m[1], a->elements[e].position_m[k] + half_m);
         }
     }
-}
-
-static ulm_wave make_wave(const ulm_scene *scene, const ulm_acquisition *a, size_t angle) {
-    const double *angles_rad = scene->angles_rad.values + 2 * angle;
-    ulm_wave wave = {.distance_m = fabs(scene->focus_m), .sound_speed_m_s = scene->sound_speed_m_s};
-    wave.kind = scene->focus_m == 0  ? ULM_PLANE_WAVE
-                : scene->focus_m < 0 ? ULM_DIVERGING_WAVE
-                                     : ULM_FOCUSED_WAVE;
-    ulm_direction(angles_rad[0], angles_rad[1], wave.direction);
-    ULM_EACH_AXIS (k)
-        wave.direction[k] *= scene->focus_m < 0 ? -1 : 1;
-    double first_s = INFINITY; /* the sample clock starts when the first element fires */
-    for (size_t e = 0; e < a->n_elements; e++)
-        first_s = fmin(first_s, ulm_wave_arrival(&wave, a->elements[e].position_m));
-    wave.delay_s = first_s;
-    return wave;
 }
 
 /* From just above the region until the echo of its farthest corner has reached every element. */
@@ -172,7 +157,8 @@ ulm_scanner ulm_scanner_new(const ulm_scene *scene) {
     s.apertures_m = g_malloc_n(a->n_waves, sizeof *s.apertures_m);
     place_elements(scene, a);
     for (size_t w = 0; w < a->n_waves; w++) {
-        a->waves[w] = make_wave(scene, a, w / firings);
+        ulm_steer_wave(&a->waves[w], scene->angles_rad.values + 2 * (w / firings), scene->focus_m);
+        a->waves[w].delay_s = ulm_first_firing(a, w);
         choose_elements(&s, w);
     }
     choose_samples(scene, a);

@@ -36,19 +36,25 @@ typedef struct {
     const ulm_acquisition *acquisition;
     sample_formula *formula;
     const void *context;
+    double complex *values;
 } recipe;
 
-static ulm_status supply(void *context, ulm_channel_request request, ulm_error *err) {
+static ulm_status supply(void *context, ulm_channel_request request, ulm_channel_view *view,
+                         ulm_error *err) {
     (void)err;
     const recipe *r = context;
     const size_t channels = r->acquisition->n_elements, samples = r->acquisition->n_samples;
-    for (size_t i = 0; i < request.frames * channels * samples; i++) {
-        const sample_index index = {request.first_frame + i / samples / channels, request.wave,
-                                    i / samples % channels, i % samples};
-        const double complex value = r->formula(r->context, index);
-        request.real[i] = (float)creal(value);
-        if (!r->acquisition->is_rf)
-            request.imaginary[i] = (float)cimag(value);
+    for (size_t i = 0; i < request.frames * channels * samples; i++)
+        r->values[i] = r->formula(
+            r->context, (sample_index){request.first_frame + i / samples / channels, request.wave,
+                                       i / samples % channels, i % samples});
+    *view = (ulm_channel_view){ULM_F64};
+    for (size_t f = 0; f < request.frames; f++) {
+        const char *real = (const char *)(r->values + f * channels * samples);
+        view->frames[f] =
+            (ulm_stored_frame){{real, r->acquisition->is_rf ? NULL : real + sizeof(double)},
+                               (ptrdiff_t)(samples * sizeof *r->values),
+                               sizeof *r->values};
     }
     return ULM_OK;
 }
@@ -59,10 +65,12 @@ float complex *beamform_formula(ulm_beamform_job job, size_t frames, sample_form
     cr_assert_eq(ulm_beamform_settle(&job, &err), ULM_OK, "%s", err.text);
     ulm_volumes volumes = {.box = ulm_grid_box(&job.grid), .frames = frames, .components = 1};
     volumes.iq = ulm_buffer(frames * ulm_frame_stride(&volumes), sizeof(float complex));
+    g_autofree double complex *values = ulm_buffer(
+        ULM_LANE_FRAMES * job.acquisition->n_elements * job.acquisition->n_samples, sizeof *values);
     g_autoptr(ulm_beamformer) beamformer = ulm_beamformer_new(&job);
     cr_expect_eq(ulm_beamformer_run(beamformer, supply,
-                                    &(recipe){job.acquisition, formula, context}, 0, &volumes, 1,
-                                    &err),
+                                    &(recipe){job.acquisition, formula, context, values}, 0,
+                                    &volumes, 1, &err),
                  ULM_OK, "%s", err.text);
     return volumes.iq;
 }

@@ -31,6 +31,38 @@ static ulm_lanes *random_lanes(ulm_random *random, size_t count) {
     return (ulm_lanes *)(void *)random_values(random, count * ULM_LANE_FRAMES);
 }
 
+static void store_as(ulm_number_type type, int value, char *place) {
+    const union {
+        int16_t i16;
+        int32_t i32;
+        float f32;
+        double f64;
+    } as[] = {{.i16 = (int16_t)value}, {.i32 = value}, {.f32 = (float)value}, {.f64 = value}};
+    memcpy(place, &as[type], ulm_number_size(type));
+}
+
+/* Negating -32768 must not wrap round. */
+KERNEL_TEST(converts_every_type_at_any_stride) {
+    for (size_t trial = 0; trial < 12; trial++) {
+        const ulm_number_type type = trial % 4;
+        const size_t size = ulm_number_size(type), step = trial / 4 + 1, count = n * step + 1;
+        g_autofree char *stored = g_malloc(count * size);
+        g_autofree int *values = g_new0(int, count);
+        for (size_t i = 0; i < count; i++) {
+            values[i] = i == 1 ? -32768 : (int)random_below(random, 65536) - 32768;
+            store_as(type, values[i], stored + i * size);
+        }
+        g_autofree float *floats = g_new(float, n);
+        g_autofree float complex *pairs = random_values(random, n);
+        k->to_floats(type, stored, (ptrdiff_t)(step * size), n, -1, floats, 1);
+        k->to_complex(type, stored, stored + size, (ptrdiff_t)(step * size), n, -1, pairs);
+        for (size_t i = 0; i < n; i++) {
+            expect_same(k, floats[i], -values[i * step], 0);
+            expect_same(k, pairs[i], values[i * step] - I * (double)values[i * step + 1], 0);
+        }
+    }
+}
+
 KERNEL_TEST(to_lanes) {
     g_autofree float *parts = (float *)random_values(random, n * ULM_LANE_FRAMES);
     g_autofree ulm_lanes *out = random_lanes(random, n);

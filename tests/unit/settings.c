@@ -28,7 +28,7 @@ Test(settings, converts_units_and_applies_overrides_last) {
     cr_assert_eq(load_text(&ulm_config_table, yaml, overrides, &config, &err), ULM_OK, "%s",
                  err.text);
     g_autofree char *beside_the_file = g_build_filename(g_get_tmp_dir(), "a.uff", NULL);
-    cr_expect_str_eq(config.input.files[0], beside_the_file);
+    cr_expect_str_eq(config.files[0], beside_the_file);
     expect_near(config.grid.span_m[ULM_X][0], -3e-3, 1e-15);
     expect_near(config.grid.step_m[ULM_Z], 1e-4, 1e-15);
     expect_near(config.map_step_m, 2e-5, 1e-15);
@@ -91,7 +91,7 @@ static void append_random_value(GString *yaml, const ulm_param *p, ulm_random *r
         g_string_append(yaml, random_below(random, 2) ? "true" : "false");
     } else if (p->type == ULM_CHOICE) {
         g_string_append(yaml, p->choices[random_below(random, g_strv_length((char **)p->choices))]);
-    } else if (p->type == ULM_PATHS) {
+    } else if (p->type == ULM_PATHS || p->type == ULM_WORDS) {
         g_string_append(yaml, "['/it''s #1: [a], {b}.uff', '/\xc2\xb5/IQ*.uff']");
     } else {
         g_string_append(yaml, p->type == ULM_ROWS ? "[" : "");

@@ -1,6 +1,6 @@
 /* A large HDF5 file that all ranks fill at once, each with whole frames, through parallel HDF5. */
 #pragma once
-#include "formats/h5.h"
+#include "storage/h5.h"
 
 typedef struct {
     MPI_Comm comm;

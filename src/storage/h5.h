@@ -1,6 +1,7 @@
 /* HDF5 without the ceremony. Messages name the object; callers add the file. */
 #pragma once
 #include "base/error.h"
+#include "base/numeric.h"
 
 #include <glib.h>
 #include <hdf5.h>
@@ -20,6 +21,9 @@ const char *ulm_h5_cause(void);
 /** ULM_OK if an HDF5 call that writes returned `result`, else a failure with the cause. */
 ulm_status ulm_h5_written(hid_t result, ulm_error *err);
 
+/** Lets HDF5 read Blosc and LZF. ulm_h5_open() calls it. */
+void ulm_h5_add_filters(void);
+
 /** Opens for reading. This message does name the file. */
 ulm_status ulm_h5_open(const char *path, ulm_h5 *file, ulm_error *err);
 
@@ -38,6 +42,9 @@ ulm_status ulm_h5_save(const char *path, ulm_h5_filler *fill, const void *contex
 
 bool ulm_h5_has(hid_t place, const char *name);
 
+/** The names in a group, in natural order. */
+GPtrArray *ulm_h5_children(hid_t group);
+
 typedef struct {
     int rank;
     hsize_t size[H5S_MAX_RANK];
@@ -49,6 +56,10 @@ ulm_h5_shape ulm_h5_shape_of(hid_t place, const char *name);
 /** Reads a dataset that holds exactly `count` numbers, none of them NaN. */
 ulm_status ulm_h5_read_numbers(hid_t place, const char *name, size_t count, double *numbers,
                                ulm_error *err);
+
+/** Reads a dataset of any shape, as rows of one number. Clear them on failure too. */
+ulm_status ulm_h5_read_all(hid_t place, const char *name, size_t most, ulm_rows *all,
+                           ulm_error *err);
 
 /** A dataset's single number, or `otherwise` if it has none. */
 double ulm_h5_number_or(hid_t place, const char *name, double otherwise);

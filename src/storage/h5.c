@@ -1,4 +1,4 @@
-#include "formats/h5.h"
+#include "storage/h5.h"
 
 #include "base/files.h"
 
@@ -44,8 +44,7 @@ ulm_status ulm_h5_open(const char *path, ulm_h5 *file, ulm_error *err) {
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return ulm_refuse(err, "%s: not a file", path);
     g_auto(ulm_h5) access = file_access();
-    /* Compressed chunks that span frames or waves must not be inflated once for each. */
-    H5Pset_cache(access, 0, 10007, (size_t)128 << 20, 1);
+    ulm_h5_add_filters();
     *file = H5Fopen(path, H5F_ACC_RDONLY, access);
     if (*file < 0)
         return ulm_refuse(err, "%s: not a whole HDF5 file (%s)", path, ulm_h5_cause());
@@ -93,6 +92,23 @@ bool ulm_h5_has(hid_t place, const char *name) {
     return H5Oexists_by_name(place, name, H5P_DEFAULT) > 0;
 }
 
+static herr_t add_name(hid_t group, const char *name, const H5L_info_t *link, void *names) {
+    (void)group, (void)link;
+    g_ptr_array_add(names, g_strdup(name));
+    return 0;
+}
+
+static int by_version(const void *a, const void *b) {
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *ulm_h5_children(hid_t group) {
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_name, names);
+    g_ptr_array_sort(names, by_version);
+    return names;
+}
+
 ulm_h5_shape ulm_h5_shape_of(hid_t place, const char *name) {
     g_auto(ulm_h5) dataset = H5Dopen2(place, name, H5P_DEFAULT), space = H5Dget_space(dataset);
     ulm_h5_shape shape = {0};
@@ -103,17 +119,28 @@ ulm_h5_shape ulm_h5_shape_of(hid_t place, const char *name) {
 
 ulm_status ulm_h5_read_numbers(hid_t place, const char *name, size_t count, double *numbers,
                                ulm_error *err) {
-    g_auto(ulm_h5) dataset = H5Dopen2(place, name, H5P_DEFAULT), space = H5Dget_space(dataset);
-    if (dataset < 0)
-        return ulm_refuse(err, "%s is missing", name);
-    const long long found = H5Sget_simple_extent_npoints(space);
-    if (found != (long long)count)
-        return ulm_refuse(err, "%s holds %lld numbers, where %zu belong", name, found, count);
-    if (H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers) < 0)
-        return ulm_refuse(err, "cannot read %s: %s", name, ulm_h5_cause());
+    g_auto(ulm_rows) all = {0};
+    ULM_TRY(ulm_h5_read_all(place, name, count, &all, err));
+    if (all.count != count)
+        return ulm_refuse(err, "%s holds %zu numbers, where %zu belong", name, all.count, count);
     for (size_t i = 0; i < count; i++)
-        if (isnan(numbers[i]))
+        if (isnan(numbers[i] = all.values[i]))
             return ulm_refuse(err, "%s holds a NaN", name);
+    return ULM_OK;
+}
+
+ulm_status ulm_h5_read_all(hid_t place, const char *name, size_t most, ulm_rows *all,
+                           ulm_error *err) {
+    g_auto(ulm_h5) dataset = H5Dopen2(place, name, H5P_DEFAULT), space = H5Dget_space(dataset);
+    const long long count = H5Sget_simple_extent_npoints(space);
+    if (count < 1)
+        return ulm_refuse(err, "%s is missing or empty", name);
+    if ((size_t)count > most)
+        return ulm_refuse(err, "%s holds %lld numbers, where at most %zu belong", name, count,
+                          most);
+    *all = (ulm_rows){(size_t)count, g_new0(double, (size_t)count)};
+    if (H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, all->values) < 0)
+        return ulm_refuse(err, "cannot read %s: %s", name, ulm_h5_cause());
     return ULM_OK;
 }
 

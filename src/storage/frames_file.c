@@ -1,4 +1,4 @@
-#include "formats/frames_file.h"
+#include "storage/frames_file.h"
 
 #include "base/files.h"
 #include "parallel/world.h"

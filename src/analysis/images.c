@@ -1,0 +1,44 @@
+#include "analysis/images.h"
+
+#include "base/memory.h"
+#include "kernels/kernels.h"
+
+#include <string.h>
+
+static float *block_power(const ulm_volumes *block, size_t frames) {
+    enum { RUN = 2048 }; /* so that the sums stay in the cache */
+    const size_t voxels = ulm_box_voxels(block->box);
+    float *power = g_new(float, voxels), unused[RUN];
+    frames = MIN(frames, block->frames);
+    for (size_t first = 0; first < voxels; first += RUN)
+        ulm_best_kernels()->mean_power(block->iq + first, MIN(RUN, voxels - first), frames,
+                                       block->frames / frames * ulm_frame_stride(block),
+                                       power + first, unused);
+    return power;
+}
+
+float *ulm_mean_power_image(const ulm_field *field, size_t frames) {
+    const ulm_blocks *blocks = &field->blocks;
+    const int me = ulm_rank(field->comm);
+    float *image = me == 0 ? ULM_BUFFER(float, ulm_box_voxels(blocks->whole)) : NULL;
+    for (size_t b = 0; b < blocks->count; b++) {
+        const int owner = ulm_block_owner(blocks, b, ulm_ranks(field->comm));
+        const ulm_box box = ulm_block_core(blocks, b);
+        const int count = (int)ulm_box_voxels(box), x = box.low[ULM_X];
+        if (me != owner && me != 0)
+            continue;
+        g_autofree float *power = me == owner
+                                      ? block_power(&field->held[b - field->first_held], frames)
+                                      : g_new(float, (size_t)count);
+        if (me != 0) {
+            MPI_Send(power, count, MPI_FLOAT, 0, 0, field->comm);
+            continue;
+        }
+        if (owner != 0)
+            MPI_Recv(power, count, MPI_FLOAT, owner, 0, field->comm, MPI_STATUS_IGNORE);
+        ULM_EACH_ROW (box, y, z)
+            memcpy(image + ulm_box_index(blocks->whole, x, y, z),
+                   power + ulm_box_index(box, x, y, z), (size_t)box.size[ULM_X] * sizeof *power);
+    }
+    return image;
+}

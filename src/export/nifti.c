@@ -1,0 +1,82 @@
+/* NIfTI-1, in millimetres. Each plane is a gzip member of its own, which any gzip reader joins. */
+#include "export/output.h"
+#include "export/planes.h"
+
+typedef struct __attribute__((packed)) {
+    int32_t header_bytes;
+    char unused[36];
+    int16_t dim[8];
+    float intent_parameters[3];
+    int16_t intent_code, datatype, bits, slice_start;
+    float pixdim[8], data_offset, slope, intercept;
+    char slices[3], units;
+    char display[24];
+    char description[80], auxiliary_file[24];
+    int16_t qform_code, sform_code;
+    float quaternion[3], offset[3], rows[3][4];
+    char intent_name[16], magic[4], extension[4];
+} nifti_header;
+G_STATIC_ASSERT(sizeof(nifti_header) == 352 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
+
+static nifti_header header_of(const ulm_planes *planes) {
+    enum { FLOAT32 = 16, VECTOR = 1007, MILLIMETRES = 2, SCANNER = 1 };
+    const ulm_quantity *q = planes->quantity;
+    const bool vector = q->components > 1;
+    nifti_header h = {.header_bytes = 348,
+                      .dim = {vector ? 5 : 3, 1, 1, 1, 1, (int16_t)q->components, 1, 1},
+                      .intent_code = vector ? VECTOR : 0,
+                      .datatype = FLOAT32,
+                      .bits = 32,
+                      .pixdim = {1, 1, 1, 1, 1, 1, 1, 1},
+                      .data_offset = sizeof h,
+                      .slope = 1,
+                      .units = MILLIMETRES,
+                      .qform_code = SCANNER,
+                      .sform_code = SCANNER,
+                      .magic = "n+1"};
+    g_snprintf(h.description, sizeof h.description, "vasculum: %s, in %s", q->name, q->unit);
+    ULM_EACH_AXIS (k) {
+        h.dim[k + 1] = (int16_t)planes->grid.size[k];
+        h.pixdim[k + 1] = h.rows[k][k] = (float)(planes->grid.step_m[k] * 1e3);
+        h.offset[k] = h.rows[k][3] = (float)(planes->grid.origin_m[k] * 1e3);
+    }
+    return h;
+}
+
+typedef struct {
+    ulm_deflater *deflater;
+    FILE *file;
+} stream;
+
+static void write_plane(void *context, const float *plane, size_t bytes) {
+    const stream *s = context;
+    ulm_write_deflated(s->deflater, plane, bytes, s->file);
+}
+
+static ulm_status fill(FILE *file, const void *context, ulm_error *err) {
+    const ulm_planes *planes = context;
+    const nifti_header header = header_of(planes);
+    g_auto(ulm_deflater) deflater = ulm_deflater_new(true);
+    ulm_write_deflated(&deflater, &header, sizeof header, file);
+    for (int c = 0; c < (int)planes->quantity->components; c++)
+        ULM_TRY(ulm_each_plane(planes, c, write_plane, &(stream){&deflater, file}, err));
+    return ULM_OK;
+}
+
+ulm_status ulm_export_nifti(const ulm_export_job *job, ulm_error *err) {
+    for (const ulm_quantity *q = ulm_quantities; q->name; q++) {
+        g_autofree char *name = g_strconcat(q->name, ".nii.gz", NULL);
+        ulm_planes planes;
+        if (!q->is_map && !ulm_h5_has(job->result, q->dataset))
+            continue;
+        ULM_TRY(ulm_planes_of(job, q, &planes, err));
+        ULM_EACH_AXIS (k)
+            if (planes.grid.size[k] > INT16_MAX)
+                return ulm_refuse(err,
+                                  "%d voxels along %c are more than NIfTI-1 holds: choose a region "
+                                  "or a map.step_um",
+                                  planes.grid.size[k], 'x' + k);
+        ULM_TRY(ulm_export_file(job, name, fill, &planes, err));
+    }
+    return ULM_OK;
+}

@@ -1,0 +1,91 @@
+#include "pipeline/ensemble.h"
+
+#include "analysis/images.h"
+#include "compound/compound.h"
+
+ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_blocks *blocks, MPI_Comm team,
+                                ulm_timer *timer) {
+    return (ulm_workbench){
+        ulm_source_new(study, timer), team, blocks,
+        .findings = {ULM_ARRAY(ulm_point), 0, g_new(double, study->longest_ensemble)}};
+}
+
+void ulm_workbench_clear(ulm_workbench *bench) {
+    g_array_unref(bench->findings.points);
+    g_free(bench->findings.singular_values);
+    for (size_t i = 0; i < ULM_IMAGES; i++)
+        g_free(bench->findings.images[i]);
+    ulm_field_clear(&bench->field);
+    ulm_source_clear(&bench->source);
+}
+
+static void report(const ulm_workbench *bench, double share) {
+    if (bench->beat)
+        bench->beat(bench->context, share);
+}
+
+static ulm_status make_frames(void *context, ulm_frames batch, const ulm_volumes *targets,
+                              size_t n_targets, ulm_error *err) {
+    ulm_workbench *bench = context;
+    const ulm_ensemble *ensemble = &bench->source.study->ensembles[bench->in_hand];
+    ulm_lap(bench->source.timer, ULM_STAGE_EXCHANGE);
+    ULM_TRY(ulm_source_fill(&bench->source, ensemble, batch.first, targets, n_targets, err));
+    report(bench, 0.7 * (double)(batch.first + batch.count) / (double)ensemble->frames);
+    return ULM_OK;
+}
+
+/* A sample of the ensembles makes as good an image, and keeps a long study's work folder small. */
+static void take_image(ulm_workbench *bench, size_t image, size_t frames) {
+    g_clear_pointer(&bench->findings.images[image], g_free);
+    if (bench->in_hand < 16 || bench->in_hand % 16 == 0)
+        bench->findings.images[image] = ulm_mean_power_image(&bench->field, frames);
+    ulm_lap(bench->source.timer, ULM_STAGE_MAP);
+}
+
+ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error *err) {
+    const ulm_study *study = bench->source.study;
+    const ulm_beamform_needs needs = ulm_source_needs(study);
+    ulm_field *field = &bench->field;
+    if (!field->held)
+        *field =
+            ulm_field_new(bench->team, bench->blocks, study->longest_ensemble, needs.components);
+    bench->in_hand = ensemble;
+    ULM_TRY(ulm_field_fill(field, study->ensembles[ensemble].frames, needs.batch_frames,
+                           make_frames, bench, err));
+    ulm_lap(bench->source.timer, ULM_STAGE_EXCHANGE);
+    take_image(bench, ULM_B_MODE, ULM_LANE_FRAMES);
+    ULM_TRY(ulm_error_at(ulm_clutter_filter(field, &study->config.clutter,
+                                            &bench->findings.clutter_rank,
+                                            bench->findings.singular_values, err),
+                         study->paths[study->ensembles[ensemble].file], err));
+    ulm_lap(bench->source.timer, ULM_STAGE_CLUTTER);
+    if (needs.components > 1) {
+        g_auto(ulm_compounding) compounding =
+            ulm_compounding_new(&study->first.acquisition, &study->config.beamform.compounding);
+        ulm_compound(field, &compounding, &study->imaging, study->first.frame_rate_hz);
+        ulm_lap(bench->source.timer, ULM_STAGE_BEAMFORM);
+    }
+    take_image(bench, ULM_POWER_DOPPLER, field->frames);
+    return ULM_OK;
+}
+
+ulm_calibration ulm_calibrate_in_hand(const ulm_workbench *bench) {
+    const ulm_study *study = bench->source.study;
+    const ulm_calibration own =
+        ulm_calibrate(&bench->field, &study->imaging, &study->config.localize);
+    ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
+    return own;
+}
+
+static void report_localization(void *context, double fraction) {
+    report(context, 0.8 + 0.2 * fraction);
+}
+
+void ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration) {
+    GArray *points = g_array_set_size(bench->findings.points, 0);
+    ulm_localize(&bench->field, calibration, &bench->source.study->config.localize,
+                 report_localization, bench, points);
+    ulm_gather(bench->team, points);
+    g_array_sort(points, ulm_point_order);
+    ulm_lap(bench->source.timer, ULM_STAGE_LOCALIZE);
+}

@@ -1,0 +1,35 @@
+/* One ensemble, from its samples to its points, on one team. */
+#pragma once
+#include "formats/result.h"
+#include "pipeline/plan.h"
+#include "pipeline/source.h"
+
+/** What an ensemble gave, on the team's rank 0. */
+typedef struct {
+    GArray *points; /* frames count from the ensemble's first */
+    size_t clutter_rank;
+    double *singular_values;
+    float *images[ULM_IMAGES]; /* mean powers, or NULL where they are not kept */
+} ulm_findings;
+
+typedef struct {
+    ulm_source source;
+    MPI_Comm team;
+    const ulm_blocks *blocks;
+    ulm_heartbeat *beat; /* hears the share of the ensemble that is done; may be NULL */
+    void *context;
+    size_t in_hand;
+    ulm_field field;
+    ulm_findings findings;
+} ulm_workbench;
+
+ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_blocks *blocks, MPI_Comm team,
+                                ulm_timer *timer);
+void ulm_workbench_clear(ulm_workbench *bench);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_workbench, ulm_workbench_clear)
+
+/* These are collective on the team. The first comes before the others. */
+
+ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error *err);
+ulm_calibration ulm_calibrate_in_hand(const ulm_workbench *bench);
+void ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration);
