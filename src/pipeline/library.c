@@ -23,7 +23,7 @@ void ulm_start(int *argc, char ***argv) {
     setenv("OMPI_MCA_io", "romio321", 0); /* the default can report success on a full disk */
 #endif
 #endif
-    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0); /* for libmatio: clusters often have no locks */
+
     H5dont_atexit(); /* its handler crashes on a file that could not be closed */
     MPI_Init(argc, argv);
 #ifdef OPENBLAS_VERSION

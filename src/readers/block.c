@@ -15,7 +15,7 @@ static bool has_shape(const ulm_array *array, int rank, const double *shape) {
 }
 
 /* NULL if more than one writer, or none, would have saved this. */
-static const char *find_axes(const ulm_array *array, const matvar_t *pdata) {
+static const char *find_axes(const ulm_array *array, ulm_mat *pdata) {
     double size[3];
     ULM_EACH_AXIS (k)
         size[k] = ulm_mat_number(ulm_mat_field(pdata, 0, "Size"), (size_t)k, 1);
@@ -32,8 +32,7 @@ static const char *find_axes(const ulm_array *array, const matvar_t *pdata) {
 }
 
 static double wavelength_in(ulm_container *file, const ulm_stated *stated) {
-    const matvar_t *parameters =
-        ulm_mat_field(ulm_container_variable(file, "Resource"), 0, "Parameters");
+    ulm_mat *parameters = ulm_mat_field(ulm_container_variable(file, "Resource"), 0, "Parameters");
     const double speed_m_s =
         isnan(stated->sound_speed_m_s)
             ? ulm_mat_scalar(parameters, 0, "speedOfSound", ULM_USUAL_SOUND_SPEED)
@@ -47,7 +46,7 @@ static double wavelength_in(ulm_container *file, const ulm_stated *stated) {
 
 static ulm_status open_block(ulm_recording *recording, const ulm_stated *stated, ulm_error *err) {
     ulm_container *file = &recording->container;
-    const matvar_t *pdata = ulm_container_variable(file, "PData");
+    ulm_mat *pdata = ulm_container_variable(file, "PData");
     ULM_TRY(ulm_add_layout(recording, ulm_stated_variable(stated, "IQ"), err));
     const ulm_layout *layout = ulm_layout_of(recording, 0);
     ULM_TRY(ulm_open_plain(recording, stated, find_axes(layout->array, pdata), err));

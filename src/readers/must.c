@@ -10,8 +10,8 @@ static bool recognizes(ulm_container *file, const ulm_stated *stated) {
 }
 
 static ulm_status open_must(ulm_recording *recording, const ulm_stated *stated, ulm_error *err) {
-    const matvar_t *param = ulm_container_variable(&recording->container, "param");
-    const matvar_t *delays = ulm_mat_field(param, 0, "TXdelay");
+    ulm_mat *param = ulm_container_variable(&recording->container, "param");
+    ulm_mat *delays = ulm_mat_field(param, 0, "TXdelay");
     ulm_acquisition *a = &recording->acquisition;
     ULM_TRY(ulm_add_layout(recording, ulm_stated_variable(stated, "RF"), err));
     ULM_TRY(ulm_take_layout(recording, "sample channel frame", err));

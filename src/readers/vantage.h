@@ -3,7 +3,7 @@
 #include "readers/format.h"
 
 typedef struct {
-    const matvar_t *trans, *resource, *tw, *tx, *receive, *event, *seq_control;
+    ulm_mat *trans, *resource, *tw, *tx, *receive, *event, *seq_control;
 } ulm_vantage;
 
 /** One acquisition in a frame of the buffer. Indices count from 0. */

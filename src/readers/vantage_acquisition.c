@@ -9,16 +9,16 @@ typedef struct {
     ulm_acquisition *acquisition;
     double frequency_hz, wavelength_m;
     double unit_m; /* of Trans's own lengths */
-    const matvar_t *apertures, *connector;
+    ulm_mat *apertures, *connector;
 } scanner;
 
-static const matvar_t *either_field(const matvar_t *value, const char *name, const char *older) {
-    const matvar_t *field = ulm_mat_field(value, 0, name);
+static ulm_mat *either_field(ulm_mat *value, const char *name, const char *older) {
+    ulm_mat *field = ulm_mat_field(value, 0, name);
     return field ? field : ulm_mat_field(value, 0, older);
 }
 
-static ulm_status read_probe(scanner *s, const matvar_t *positions, ulm_error *err) {
-    const matvar_t *trans = s->script->trans, *units = ulm_mat_field(trans, 0, "units");
+static ulm_status read_probe(scanner *s, ulm_mat *positions, ulm_error *err) {
+    ulm_mat *trans = s->script->trans, *units = ulm_mat_field(trans, 0, "units");
     ulm_acquisition *a = s->acquisition;
     a->sound_speed_m_s = ulm_mat_scalar(ulm_mat_field(s->script->resource, 0, "Parameters"), 0,
                                         "speedOfSound", ULM_USUAL_SOUND_SPEED);
@@ -37,7 +37,7 @@ static ulm_status read_probe(scanner *s, const matvar_t *positions, ulm_error *e
         a->elements[e].size_m[0] = a->elements[e].size_m[1] = width_m;
     }
     ulm_recognize_lines(a);
-    const matvar_t *band = ulm_mat_field(trans, 0, "Bandwidth");
+    ulm_mat *band = ulm_mat_field(trans, 0, "Bandwidth");
     a->fractional_bandwidth =
         1e6 * (ulm_mat_number(band, 1, NAN) - ulm_mat_number(band, 0, NAN)) / s->frequency_hz;
     s->apertures = either_field(ulm_mat_field(trans, 0, "HVMux"), "ApertureES", "Aperture");
@@ -45,13 +45,12 @@ static ulm_status read_probe(scanner *s, const matvar_t *positions, ulm_error *e
     return ULM_OK;
 }
 
-static bool is_in_pairs(const matvar_t *mode) {
+static bool is_in_pairs(ulm_mat *mode) {
     return ulm_mat_says(mode, "BS100BW") || ulm_mat_says(mode, "BS50BW");
 }
 
 static ulm_status read_sampling(const scanner *s, size_t index, ulm_error *err) {
-    const matvar_t *receive = s->script->receive,
-                   *mode = ulm_mat_field(receive, index, "sampleMode");
+    ulm_mat *receive = s->script->receive, *mode = ulm_mat_field(receive, index, "sampleMode");
     ulm_acquisition *a = s->acquisition;
     const double stored_hz = 1e6 * ulm_mat_scalar(receive, index, "decimSampleRate", NAN) /
                              ulm_mat_scalar(receive, index, "quadDecim", 1);
@@ -80,9 +79,9 @@ static double signal_of(const scanner *s, double aperture, size_t element) {
 
 /* A field of a TX or Receive for every element, NaN where that is disconnected. Older releases list
  * only the connected ones. */
-static ulm_status per_element(const scanner *s, const matvar_t *all, size_t index, const char *name,
+static ulm_status per_element(const scanner *s, ulm_mat *all, size_t index, const char *name,
                               double *values, ulm_error *err) {
-    const matvar_t *field = ulm_mat_field(all, index, name);
+    ulm_mat *field = ulm_mat_field(all, index, name);
     const double aperture = ulm_mat_scalar(all, index, "aperture", 0);
     const size_t elements = s->acquisition->n_elements, listed = ulm_mat_count(field);
     size_t connected = 0;
@@ -137,8 +136,8 @@ static ulm_status read_wave(const scanner *s, const ulm_vantage_step *step, size
 ulm_status ulm_vantage_describe(const ulm_vantage *script, const ulm_vantage_step *steps,
                                 size_t count, size_t channels, ulm_recording *recording,
                                 ulm_error *err) {
-    const matvar_t *positions = ulm_mat_field(script->trans, 0, "ElementPos");
-    if (!positions || positions->rank != 2 || positions->dims[1] < 3)
+    ulm_mat *positions = ulm_mat_field(script->trans, 0, "ElementPos");
+    if (ulm_mat_count(positions) < 3 * MAX(ulm_mat_rows(positions), 1))
         return ulm_refuse(err, "Trans.ElementPos must have a row of x, y and z for each element");
     size_t waves = 0, rows = SIZE_MAX;
     double within_s = 0, last_s = 0;
@@ -148,7 +147,7 @@ ulm_status ulm_vantage_describe(const ulm_vantage *script, const ulm_vantage_ste
         rows = MIN(rows, steps[i].rows);
     }
     const bool in_pairs = is_in_pairs(ulm_mat_field(script->receive, steps->receive, "sampleMode"));
-    const size_t n = positions->dims[0];
+    const size_t n = ulm_mat_rows(positions);
     ULM_TRY(ulm_begin_channels(recording, waves, n, in_pairs ? rows / 2 : rows, err));
     scanner s = {script, &recording->acquisition};
     ULM_TRY(read_probe(&s, positions, err));

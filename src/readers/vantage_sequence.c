@@ -2,7 +2,7 @@
 #include "readers/vantage.h"
 
 static double interval_after(const ulm_vantage *script, size_t event) {
-    const matvar_t *controls = ulm_mat_field(script->event, event, "seqControl");
+    ulm_mat *controls = ulm_mat_field(script->event, event, "seqControl");
     for (size_t i = 0; i < ulm_mat_count(controls); i++) {
         const double number = ulm_mat_number(controls, i, 0);
         const size_t control = number >= 1 && number < 1e9 ? (size_t)number - 1 : SIZE_MAX;
@@ -67,8 +67,8 @@ ulm_status ulm_vantage_steps(const ulm_vantage *script, size_t buffer, GArray *s
     return ULM_OK;
 }
 
-static bool same_field(const matvar_t *all, size_t a, size_t b, const char *name) {
-    const matvar_t *one = ulm_mat_field(all, a, name), *other = ulm_mat_field(all, b, name);
+static bool same_field(ulm_mat *all, size_t a, size_t b, const char *name) {
+    ulm_mat *one = ulm_mat_field(all, a, name), *other = ulm_mat_field(all, b, name);
     bool same = ulm_mat_count(one) == ulm_mat_count(other);
     for (size_t i = 0; a != b && same && i < ulm_mat_count(one); i++) {
         const double x = ulm_mat_number(one, i, 0), y = ulm_mat_number(other, i, 0);

@@ -39,7 +39,7 @@ static ulm_status find_beside(const char *path, char **found, ulm_error *err) {
                                  "beside it");
 }
 
-/* A script takes seconds to parse, and hundreds of files share it: the last one is kept. */
+/* A script can take seconds to read, and hundreds of files share it: the last one is kept. */
 static ulm_status open_kept(const char *path, ulm_container **setup, ulm_error *err) {
     static ulm_container kept;
     static struct stat then;
@@ -67,7 +67,7 @@ ulm_status ulm_vantage_setup(ulm_recording *recording, const ulm_stated *stated,
     }
     const struct {
         const char *name;
-        const matvar_t **value;
+        ulm_mat **value;
         bool needed;
     } parts[] = {{"Trans", &script->trans, true},
                  {"TX", &script->tx, true},

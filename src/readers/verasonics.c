@@ -150,10 +150,10 @@ static ulm_status describe(ulm_recording *recording, const ulm_vantage *script, 
     verasonics *v = recording->state;
     const buffer *b = ULM_ITEMS(v->buffers, buffer);
     const size_t stored = b->array->size[b->array->rank - 2];
-    const matvar_t *masks = ulm_container_variable(&recording->container, "NonzeroRFcolumns");
-    const matvar_t *mask = ulm_container_has(&recording->container, "RcvData")
-                               ? NULL
-                               : ulm_mat_cell(masks, number - 1);
+    ulm_mat *masks = ulm_container_variable(&recording->container, "NonzeroRFcolumns");
+    ulm_mat *mask = ulm_container_has(&recording->container, "RcvData")
+                        ? NULL
+                        : ulm_mat_cell(masks, number - 1);
     const size_t channels = mask ? ulm_mat_count(mask) : stored;
     g_autofree int *places = g_new0(int, ulm_mat_count(mask) + 1);
     size_t saved = 0;

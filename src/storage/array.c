@@ -66,6 +66,27 @@ size_t ulm_extent_count(const ulm_array *array, const ulm_extent *box) {
     return count;
 }
 
+size_t ulm_run_length(const ulm_array *array, const ulm_extent *box) {
+    size_t run = box->count[array->rank - 1];
+    for (int k = array->rank - 1; k > 0 && box->count[k] == array->size[k]; k--)
+        run *= box->count[k - 1];
+    return run;
+}
+
+size_t ulm_run_start(const ulm_array *array, const ulm_extent *box, size_t index) {
+    size_t start = 0, stride = 1, rest = index * ulm_run_length(array, box);
+    for (int k = array->rank; k-- > 0; stride *= array->size[k]) {
+        start += (box->start[k] + rest % box->count[k]) * stride;
+        rest /= box->count[k];
+    }
+    return start;
+}
+
+bool ulm_is_scattered(const ulm_array *array, const ulm_extent *box) {
+    const size_t run = ulm_run_length(array, box);
+    return run * ulm_number_size(array->type) < 512 && run < ulm_extent_count(array, box);
+}
+
 char *ulm_slab_room(ulm_slab *slab, size_t bytes) {
     if (bytes > slab->capacity) {
         g_free(slab->buffer);

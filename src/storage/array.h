@@ -67,6 +67,15 @@ ulm_status ulm_array_in_file(const ulm_array *like, const char *path, size_t off
 
 size_t ulm_extent_count(const ulm_array *array, const ulm_extent *box);
 
+/** The values that a box has in a row, in the packed array; and where run `index` of them starts.
+ */
+size_t ulm_run_length(const ulm_array *array, const ulm_extent *box);
+size_t ulm_run_start(const ulm_array *array, const ulm_extent *box, size_t index);
+
+/** Whether the runs are so short, as when frames are the fastest axis, that calls would dominate.
+ */
+bool ulm_is_scattered(const ulm_array *array, const ulm_extent *box);
+
 /** The slab's own buffer, with at least this size. */
 char *ulm_slab_room(ulm_slab *slab, size_t bytes);
 

@@ -11,8 +11,8 @@ typedef struct {
     size_t bytes;
     ulm_h5 file; /* of HDF5, which MAT v7.3 is too */
     mat_t *mat;
-    GPtrArray *loaded;    /* those of the next whose values have been read too */
-    GPtrArray *variables; /* all headers of MAT v5; what has been read of v7.3 */
+    ulm_mat *workspace;
+    GPtrArray *names; /* of the variables of MAT v5 */
 } ulm_container;
 
 /** The message names the file. Clear the container on failure too, and after its arrays. */
@@ -26,8 +26,9 @@ static inline bool ulm_is_matlab(const ulm_container *container) {
 
 bool ulm_container_has(const ulm_container *container, const char *name);
 
-/** A small MATLAB variable, read whole and kept by the container; or NULL. */
-const matvar_t *ulm_container_variable(ulm_container *container, const char *name);
+static inline ulm_mat *ulm_container_variable(const ulm_container *container, const char *name) {
+    return ulm_mat_field(container->workspace, 0, name);
+}
 
 /** By an HDF5 path, or a MATLAB name such as IQ, data.IQ or RcvData{2}. NumPy's has no name. */
 ulm_status ulm_container_array(ulm_container *container, const char *name, ulm_array **out,

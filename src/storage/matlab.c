@@ -1,64 +1,163 @@
 #include "storage/matlab.h"
 
-#include "base/memory.h"
-
 #include <string.h>
 
-size_t ulm_mat_count(const matvar_t *value) {
-    size_t count = value && value->rank > 0 && value->dims;
-    for (int k = 0; count && k < value->rank; k++)
-        count = g_size_checked_mul(&count, count, value->dims[k]) ? count : 0;
-    return count;
+enum { MOST_NUMBERS = 1 << 24 }; /* in anything but samples */
+
+struct ulm_mat {
+    size_t count, rows;
+    GHashTable *children; /* by "index name" */
+
+    mat_t *mat; /* version 5 */
+    matvar_t *value;
+    GPtrArray *headers; /* of the workspace */
+
+    hid_t file; /* version 7.3 */
+    hobj_ref_t object;
+    bool is_struct_array, is_cell;
+    double *numbers;
+};
+
+static ulm_mat *from_mat5(mat_t *file, matvar_t *value) {
+    const size_t count = ulm_mat5_count(value);
+    return count ? g_memdup2(&(ulm_mat){count, value->dims[0], .mat = file, .value = value},
+                             sizeof(ulm_mat))
+                 : NULL;
 }
 
-const matvar_t *ulm_mat_field(const matvar_t *value, size_t index, const char *name) {
-    if (index >= ulm_mat_count(value) || value->class_type != MAT_C_STRUCT || !value->data)
+static bool holds_references(hid_t dataset) {
+    g_auto(ulm_h5) type = H5Dget_type(dataset);
+    return H5Tget_class(type) == H5T_REFERENCE;
+}
+
+/* A struct is a group. In a struct array each field is a dataset of references, as a cell is, but
+ * with no class of its own. */
+static ulm_mat *from_h5(hid_t file, hid_t object) {
+    ulm_mat value = {1, 1, .file = file};
+    if (object < 0 || H5Aexists(object, "MATLAB_empty") > 0 ||
+        H5Rcreate(&value.object, object, ".", H5R_OBJECT, -1) < 0)
         return NULL;
-    const matvar_t *field = Mat_VarGetStructFieldByName((matvar_t *)value, name, index);
-    return ulm_mat_count(field) > 0 ? field : NULL;
-}
-
-const matvar_t *ulm_mat_cell(const matvar_t *value, size_t index) {
-    if (index >= ulm_mat_count(value) || value->class_type != MAT_C_CELL || !value->data)
-        return NULL;
-    return Mat_VarGetCell((matvar_t *)value, (int)index);
-}
-
-double ulm_mat_number(const matvar_t *value, size_t index, double otherwise) {
-    if (index >= ulm_mat_count(value) || !value->data || value->isComplex ||
-        value->class_type < MAT_C_CHAR || value->class_type == MAT_C_SPARSE ||
-        (index + 1) * Mat_SizeOf(value->data_type) > value->nbytes)
-        return otherwise;
-#define AS(type) return (double)((const type *)value->data)[index]
-    switch (value->data_type) {
-    case MAT_T_DOUBLE:
-        AS(double);
-    case MAT_T_SINGLE:
-        AS(float);
-    case MAT_T_INT8:
-        AS(int8_t);
-    case MAT_T_UINT8:
-    case MAT_T_UTF8:
-        AS(uint8_t);
-    case MAT_T_INT16:
-        AS(int16_t);
-    case MAT_T_UINT16:
-    case MAT_T_UTF16:
-        AS(uint16_t);
-    case MAT_T_INT32:
-        AS(int32_t);
-    case MAT_T_UINT32:
-        AS(uint32_t);
-    case MAT_T_INT64:
-        AS(int64_t);
-    case MAT_T_UINT64:
-        AS(uint64_t);
-    default:
-        return otherwise;
+    const bool is_group = H5Iget_type(object) == H5I_GROUP;
+    g_auto(ulm_h5) field =
+        is_group ? H5Oopen_by_idx(object, ".", H5_INDEX_NAME, H5_ITER_INC, 0, H5P_DEFAULT) : 0;
+    value.is_struct_array =
+        is_group && holds_references(field) && H5Aexists(field, "MATLAB_class") == 0;
+    value.is_cell = !is_group && holds_references(object);
+    if (value.is_struct_array || !is_group) {
+        const ulm_h5_shape shape = ulm_h5_shape_of(is_group ? field : object, ".");
+        for (int k = 0; k < shape.rank; k++)
+            value.count =
+                g_size_checked_mul(&value.count, value.count, shape.size[k]) ? value.count : 0;
+        value.rows = shape.rank ? shape.size[shape.rank - 1] : 1;
     }
+    return value.count ? g_memdup2(&value, sizeof value) : NULL;
 }
 
-bool ulm_mat_says(const matvar_t *value, const char *text) {
+ulm_mat *ulm_mat5_workspace(mat_t *file, GPtrArray *headers) {
+    return g_memdup2(&(ulm_mat){1, 1, .mat = file, .headers = headers}, sizeof(ulm_mat));
+}
+
+ulm_mat *ulm_mat73_workspace(hid_t file) {
+    ulm_mat value = {1, 1, .file = file};
+    H5Rcreate(&value.object, file, "/", H5R_OBJECT, -1);
+    return g_memdup2(&value, sizeof value);
+}
+
+void ulm_mat_free(ulm_mat *value) {
+    if (!value)
+        return;
+    g_clear_pointer(&value->children, g_hash_table_unref);
+    g_clear_pointer(&value->headers, g_ptr_array_unref);
+    g_free(value->numbers);
+    g_free(value);
+}
+
+size_t ulm_mat_count(const ulm_mat *value) {
+    return value ? value->count : 0;
+}
+
+size_t ulm_mat_rows(const ulm_mat *value) {
+    return value ? value->rows : 0;
+}
+
+static matvar_t *mat5_child(const ulm_mat *parent, size_t index, const char *name) {
+    for (guint i = 0; parent->headers && name && i < parent->headers->len; i++)
+        if (g_strcmp0(((matvar_t *)parent->headers->pdata[i])->name, name) == 0)
+            return parent->headers->pdata[i];
+    matvar_t *value = parent->value;
+    if (!value || !value->data || value->class_type != (name ? MAT_C_STRUCT : MAT_C_CELL))
+        return NULL;
+    return name ? Mat_VarGetStructFieldByName(value, name, index)
+                : Mat_VarGetCell(value, (int)index);
+}
+
+static hid_t open_object(const ulm_mat *value) {
+    return H5Rdereference2(value->file, H5P_DEFAULT, H5R_OBJECT, &value->object);
+}
+
+static ulm_mat *h5_child(const ulm_mat *parent, size_t index, const char *name) {
+    g_auto(ulm_h5) object = open_object(parent);
+    g_auto(ulm_h5) field = name ? H5Oopen(object, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (name ? !parent->is_struct_array : !parent->is_cell)
+        return from_h5(parent->file, field);
+    const hid_t references = name ? field : object;
+    const ulm_h5_shape shape = ulm_h5_shape_of(references, ".");
+    hsize_t start[H5S_MAX_RANK], one[H5S_MAX_RANK];
+    for (int k = shape.rank; k-- > 0; index /= MAX(shape.size[k], 1)) {
+        start[k] = index % MAX(shape.size[k], 1);
+        one[k] = 1;
+    }
+    ulm_mat element = {.file = parent->file};
+    if (shape.rank == 0 ||
+        ulm_h5_read_box(references, H5T_STD_REF_OBJ, start, one, &element.object) < 0)
+        return NULL;
+    g_auto(ulm_h5) child = open_object(&element);
+    return from_h5(parent->file, child);
+}
+
+static ulm_mat *child_of(ulm_mat *parent, size_t index, const char *name) {
+    if (index >= ulm_mat_count(parent))
+        return NULL;
+    if (!parent->children)
+        parent->children =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)ulm_mat_free);
+    g_autofree char *key = g_strdup_printf("%zu %s", index, name ? name : "");
+    void *child = NULL;
+    if (!g_hash_table_lookup_extended(parent->children, key, NULL, &child)) {
+        child = parent->mat ? from_mat5(parent->mat, mat5_child(parent, index, name))
+                            : h5_child(parent, index, name);
+        g_hash_table_insert(parent->children, g_steal_pointer(&key), child);
+    }
+    return child;
+}
+
+ulm_mat *ulm_mat_field(ulm_mat *value, size_t index, const char *name) {
+    return child_of(value, index, name);
+}
+
+ulm_mat *ulm_mat_cell(ulm_mat *value, size_t index) {
+    return child_of(value, index, NULL);
+}
+
+double ulm_mat_number(ulm_mat *value, size_t index, double otherwise) {
+    if (index >= ulm_mat_count(value) || value->count > MOST_NUMBERS || value->headers)
+        return otherwise;
+    if (value->mat) {
+        if (!value->value->data && Mat_VarReadDataAll(value->mat, value->value) != 0)
+            return otherwise;
+        return ulm_mat5_number(value->value, index, otherwise);
+    }
+    if (!value->numbers) {
+        g_auto(ulm_h5) dataset = open_object(value);
+        g_autofree double *numbers = g_new0(double, value->count);
+        if (H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers) < 0)
+            return otherwise;
+        value->numbers = g_steal_pointer(&numbers);
+    }
+    return value->numbers[index];
+}
+
+bool ulm_mat_says(ulm_mat *value, const char *text) {
     bool same = ulm_mat_count(value) == strlen(text);
     for (size_t i = 0; same && text[i]; i++) {
         const double letter = ulm_mat_number(value, i, 0);
@@ -67,61 +166,13 @@ bool ulm_mat_says(const matvar_t *value, const char *text) {
     return same;
 }
 
-typedef struct {
-    ulm_array array;
-    mat_t *file;
-    matvar_t *value;
-} mat5_array;
-
-/* A deflated array has no random access, so it is inflated once and kept. */
-static ulm_status read_whole(ulm_array *array, ulm_slab *slab, ulm_error *err) {
-    const mat5_array *m = (mat5_array *)array;
-    if (!m->value->data && (Mat_VarReadDataAll(m->file, m->value) != 0 || !m->value->data))
-        return ulm_refuse(err, "cannot read its samples: the file is damaged");
-    const mat_complex_split_t *split = m->value->data;
-    ulm_slab_hold_all(array, slab);
-    ulm_slab_set(array, slab, array->is_complex ? split->Re : m->value->data,
-                 array->is_complex ? split->Im : NULL, ulm_number_size(array->type));
-    return ULM_OK;
-}
-
-static ulm_status read_box(ulm_array *array, ulm_slab *slab, ulm_error *err) {
-    const mat5_array *m = (mat5_array *)array;
-    const size_t bytes = ulm_extent_count(array, &slab->held) * ulm_number_size(array->type);
-    char *into = ulm_slab_room(slab, array->is_complex ? 2 * bytes : bytes);
-    mat_complex_split_t split = {into, into + bytes};
-    int start[ULM_MOST_AXES], stride[ULM_MOST_AXES], count[ULM_MOST_AXES];
-    for (int k = 0; k < array->rank; k++) {
-        start[k] = (int)slab->held.start[array->rank - 1 - k];
-        count[k] = (int)slab->held.count[array->rank - 1 - k];
-        stride[k] = 1;
-    }
-    if (Mat_VarReadData(m->file, m->value, array->is_complex ? (void *)&split : into, start, stride,
-                        count) != 0)
-        return ulm_refuse(err, "cannot read its samples: the file is damaged");
-    ulm_slab_set(array, slab, split.Re, split.Im, ulm_number_size(array->type));
-    return ULM_OK;
-}
-
-ulm_status ulm_mat5_array(mat_t *file, matvar_t *value, ulm_array **out, ulm_error *err) {
-    const enum matio_classes classes[] = {MAT_C_INT16, MAT_C_INT32, MAT_C_SINGLE, MAT_C_DOUBLE};
-    if (ulm_mat_count(value) == 0 || value->rank > ULM_MOST_AXES)
+ulm_status ulm_mat_array(ulm_mat *value, ulm_array **out, ulm_error *err) {
+    if (!value)
         return ulm_refuse(err, "is missing or empty");
-    mat5_array m = {
-        {.rank = value->rank, .is_complex = value->isComplex, .from_matlab = true}, file, value};
-    size_t type = 0;
-    while (type < G_N_ELEMENTS(classes) && classes[type] != value->class_type)
-        type++;
-    if (type == G_N_ELEMENTS(classes))
-        return ulm_refuse(err, "must be an array of int16, int32, single or double");
-    m.array.type = (ulm_number_type)type;
-    for (int k = 0; k < value->rank; k++)
-        m.array.size[k] = value->dims[value->rank - 1 - k];
-    if (ulm_mat_count(value) > UINT32_MAX)
-        return ulm_refuse(err, "claims more values than a MAT v5 file can hold");
-    const bool whole = value->compression != MAT_COMPRESSION_NONE || value->data;
-    m.array.read = whole ? read_whole : read_box;
-    m.array.cache_bytes = whole ? ulm_array_bytes(&m.array) : 0;
-    *out = g_memdup2(&m, sizeof m);
+    if (value->mat)
+        return ulm_mat5_array(value->mat, value->value, out, err);
+    g_auto(ulm_h5) dataset = open_object(value);
+    ULM_TRY(ulm_h5_array(dataset, ".", out, err));
+    (*out)->from_matlab = true;
     return ULM_OK;
 }

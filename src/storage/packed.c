@@ -54,27 +54,16 @@ static ulm_status map_file(packed *p, ulm_slab *slab, ulm_error *err) {
 }
 
 static ulm_status read_file(ulm_array *array, ulm_slab *slab, ulm_error *err) {
-    enum {
-        SHORTEST_RUN = 512
-    }; /* under this, as when frames are the fastest axis, calls dominate */
     packed *p = (packed *)array;
     const ulm_extent *box = &slab->held;
-    int inner = array->rank - 1;
-    size_t run = value_size(array) * box->count[inner];
-    while (inner > 0 && box->count[inner] == array->size[inner])
-        run *= box->count[--inner];
-    const size_t bytes = ulm_extent_count(array, box) * value_size(array);
-    if (run < SHORTEST_RUN && run < bytes)
+    if (ulm_is_scattered(array, box))
         return map_file(p, slab, err);
-    char *into = ulm_slab_room(slab, bytes);
-    for (size_t i = 0; i < bytes / run; i++) {
-        size_t offset = p->offset, stride = value_size(array), rest = i;
-        for (int k = array->rank; k-- > 0; stride *= array->size[k]) {
-            offset += (box->start[k] + (k < inner ? rest % box->count[k] : 0)) * stride;
-            rest /= k < inner ? box->count[k] : 1;
-        }
-        ULM_TRY(read_run(p, offset, run, into + i * run, err));
-    }
+    const size_t size = value_size(array), run = ulm_run_length(array, box),
+                 count = ulm_extent_count(array, box);
+    char *into = ulm_slab_room(slab, count * size);
+    for (size_t i = 0; i < count / run; i++)
+        ULM_TRY(read_run(p, p->offset + ulm_run_start(array, box, i) * size, run * size,
+                         into + i * run * size, err));
     point_at(array, slab, into);
     return ULM_OK;
 }
