@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.18)
-project(vasculum VERSION 0.1.0 LANGUAGES C)
+project(vasculum VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "3D ultrasound localization microscopy on MPI")
+include(GNUInstallDirs)
 
 option(VASCULUM_TESTS "Build the tests, which need Criterion" OFF)
+option(VASCULUM_FUZZ "Build the libFuzzer target, which needs Clang" OFF)
 option(VASCULUM_WERROR "Treat warnings as errors" OFF)
 option(VASCULUM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -22,12 +25,15 @@ if(NOT HDF5_IS_PARALLEL)
 endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET openblas fftw3f yaml-0.1 libdeflate libpng libcjson
-  blosc liblzf)
-# Not by pkg-config, which would bring serial HDF5's headers and library with it.
-find_library(MATIO_LIBRARY matio REQUIRED)
-find_path(MATIO_INCLUDE_DIR matio.h REQUIRED)
-pkg_search_module(SCALAPACK REQUIRED IMPORTED_TARGET scalapack-openmpi scalapack)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET openblas fftw3f yaml-0.1 libdeflate libpng libcjson)
+# Not every distribution has pkg-config files for these, and matio's would bring in serial HDF5.
+find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
+foreach(name matio blosc lzf)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  find_path(${name}_INCLUDE_DIR ${name}.h PATH_SUFFIXES lib${name} REQUIRED)
+  list(APPEND storage_libraries ${${name}_LIBRARY})
+  list(APPEND storage_includes ${${name}_INCLUDE_DIR})
+endforeach()
 
 # Complex products need no recovery of infinities, as input is checked to be finite.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
@@ -40,6 +46,11 @@ if(VASCULUM_SANITIZE)
 endif()
 
 add_subdirectory(src)
+include(tools/packaging/install.cmake)
+if(VASCULUM_FUZZ)
+  add_executable(fuzz_parsers tests/fuzz/parsers.c)
+  target_link_libraries(fuzz_parsers PRIVATE vasculum_internals -fsanitize=fuzzer)
+endif()
 if(VASCULUM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -27,16 +27,17 @@ add_library(vasculum_internals OBJECT ${sources})
 target_sources(vasculum_internals INTERFACE ${kernel_objects})
 target_include_directories(vasculum_internals
   PUBLIC . ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(vasculum_internals SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${MATIO_INCLUDE_DIR})
+target_include_directories(vasculum_internals SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${storage_includes})
 target_compile_definitions(vasculum_internals PRIVATE ULM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(vasculum_internals PUBLIC
-  MPI::MPI_C ${HDF5_C_LIBRARIES} PkgConfig::SCALAPACK PkgConfig::LIBS PkgConfig::GLIB
-  ${MATIO_LIBRARY} m)
+  MPI::MPI_C ${HDF5_C_LIBRARIES} ${SCALAPACK_LIBRARY} PkgConfig::LIBS PkgConfig::GLIB
+  ${storage_libraries} m)
 
 add_library(vasculum_library SHARED)
 target_link_libraries(vasculum_library PRIVATE vasculum_internals PUBLIC MPI::MPI_C)
-target_include_directories(vasculum_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
-set_target_properties(vasculum_library PROPERTIES OUTPUT_NAME vasculum
+target_include_directories(vasculum_library
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(vasculum_library PROPERTIES OUTPUT_NAME vasculum EXPORT_NAME vasculum
   VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)

@@ -30,3 +30,13 @@ foreach(source IN LISTS parallel_sources)
     endforeach()
   endforeach()
 endforeach()
+
+add_executable(example ${PROJECT_SOURCE_DIR}/docs/examples/track_from_memory.c)
+target_link_libraries(example PRIVATE vasculum_library m)
+add_test(NAME example COMMAND example)
+set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^1 track, at 20 mm/s"
+  FAIL_REGULAR_EXPRESSION "${failure_signs}")
+
+# Only compiled here; tools/fuzz links and runs it.
+add_library(fuzz_target OBJECT fuzz/parsers.c)
+target_link_libraries(fuzz_target PRIVATE vasculum_internals)

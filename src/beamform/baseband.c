@@ -1,18 +1,21 @@
 #include "beamform/baseband.h"
 
-/* Full width at -6 dB. Where the file is silent, a typical probe's; what is left to match is
- * measured and matched later, in the volumes. */
-static double bandwidth_hz(const ulm_acquisition *a) {
-    const double stated = a->fractional_bandwidth;
-    return a->center_frequency_hz * (stated >= 0.1 && stated <= 1.2 ? stated : 0.7);
+/* Full width at -6 dB. Where the file is silent, a typical probe's, as what is left to match is
+ * matched later, in the volumes; or, with no matched filter, the widest. */
+static double bandwidth_hz(const ulm_beamform_job *job) {
+    const double stated = job->acquisition->fractional_bandwidth,
+                 unstated = job->options.matched_filter ? 0.7 : 1.2;
+    return job->acquisition->center_frequency_hz *
+           (stated >= 0.1 && stated <= 1.2 ? stated : unstated);
 }
 
-double ulm_half_band(const ulm_acquisition *a) {
+double ulm_half_band(const ulm_beamform_job *job) {
+    const ulm_acquisition *a = job->acquisition;
     /* No further than the samples are free of aliases, and of RF's mirror image. */
     const double rate_hz = a->sampling_frequency_hz;
     const double to_image_hz = fabs(remainder(2 * a->center_frequency_hz, rate_hz));
     const double clean_hz = a->is_rf ? fmax(to_image_hz / 2, 0.05 * rate_hz) : rate_hz / 2;
-    return fmin(fmin(0.75 * bandwidth_hz(a), 0.7 * a->center_frequency_hz), clean_hz);
+    return fmin(fmin(0.75 * bandwidth_hz(job), 0.83 * a->center_frequency_hz), clean_hz);
 }
 
 static bool needs_filter(const ulm_beamform_job *job) {
@@ -60,7 +63,8 @@ static void echo_times(const ulm_beamform_job *job, double span_s[2]) {
 
 ulm_baseband ulm_baseband_for_sums(const ulm_beamform_job *job, int spare) {
     const ulm_acquisition *a = job->acquisition;
-    const double rate_hz = 2.6 * ulm_half_band(a);
+    /* Linear interpolation dims the edges of the band, which a matched filter has done already. */
+    const double rate_hz = (job->options.matched_filter ? 2.6 : 7) * ulm_half_band(job);
     double span_s[2];
     echo_times(job, span_s);
     return (ulm_baseband){span_s[0] - spare / rate_hz, rate_hz, a->center_frequency_hz,
@@ -90,15 +94,14 @@ typedef struct {
 } filter;
 
 static filter filter_for(const ulm_beamform_job *job) {
-    const double half_band_hz = ulm_half_band(job->acquisition);
+    const double half_band_hz = ulm_half_band(job);
     const bool matched = job->options.matched_filter;
     filter f = {.step_hz = 1.2 * half_band_hz / BAND_STEPS,
                 .reach_s = (matched ? 1.7 : 2.6) / half_band_hz};
     for (int i = 0; i < BAND_STEPS; i++) {
         const double offset_hz = (i + 0.5) * f.step_hz,
                      edge = fmax(offset_hz / half_band_hz - 0.8, 0) / 0.4;
-        const double match =
-            exp(-4 * M_LN2 * ulm_square(offset_hz / bandwidth_hz(job->acquisition)));
+        const double match = exp(-4 * M_LN2 * ulm_square(offset_hz / bandwidth_hz(job)));
         f.gains[i] = ulm_square(cos(M_PI / 2 * edge)) * (matched ? match : 1);
     }
     return f;

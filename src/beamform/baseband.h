@@ -12,7 +12,7 @@ typedef struct {
 } ulm_baseband;
 
 /** How far from the centre frequency the echoes are kept. */
-double ulm_half_band(const ulm_acquisition *acquisition);
+double ulm_half_band(const ulm_beamform_job *job);
 
 /** The samples that the job's grid needs, and `spare` more at each end, close enough together for
  *  linear interpolation. */

@@ -102,7 +102,7 @@ const char *ulm_fk_make_plan(const ulm_beamform_job *job, ulm_fk_plan *plan) {
 
     /* A sharp edge in frequency would ring far past the aperture in space. */
     const double fresnel_m = sqrt(wavelength_m * far_m);
-    const double highest_per_m = (a->center_frequency_hz + ulm_half_band(a)) / speed_m_s;
+    const double highest_per_m = (a->center_frequency_hz + ulm_half_band(job)) / speed_m_s;
     double slopes[2] = {0, 0}, deep_slopes[2] = {0, 0};
     plan->soft_edge = 0.5 * fresnel_m / far_m;
     for (int k = ULM_X; k <= ULM_Y; k++) {
@@ -132,7 +132,7 @@ const char *ulm_fk_make_plan(const ulm_beamform_job *job, ulm_fk_plan *plan) {
 
     ulm_baseband *window = &plan->window;
     *window =
-        (ulm_baseband){.rate_hz = 2.1 * ulm_half_band(a), .carrier_hz = a->center_frequency_hz};
+        (ulm_baseband){.rate_hz = 2.1 * ulm_half_band(job), .carrier_hz = a->center_frequency_hz};
     const double spare_m = (ULM_FK_FADE + 1) * speed_m_s / window->rate_hz;
     const double least = path_per_depth(a, slopes, false), most = path_per_depth(a, slopes, true);
     const double shortest_m = near_m * least - spare_m;

@@ -105,7 +105,7 @@ static void make_setup(ulm_fk_tables *t, const ulm_beamform_job *job, const ulm_
                        const ulm_fk_plan *plan) {
     const ulm_baseband *window = &plan->window;
     const double wavelength_m = ulm_wavelength(job->acquisition), step_m = job->grid.step_m[ULM_Z];
-    const double half_band = ulm_half_band(job->acquisition) / window->carrier_hz;
+    const double half_band = ulm_half_band(job) / window->carrier_hz;
     const double middle = floor((double)window->count / 2) / window->rate_hz * window->carrier_hz;
     const double first = window->first_s * window->carrier_hz,
                  taper = ulm_window_taper(job->options.window);

@@ -106,7 +106,7 @@ static void *create(const ulm_beamform_job *job, const ulm_compounding *c) {
                 (size_t)sums_per_row(job, c->shots[s].wave, k, t->das.baseband.rate_hz) + 1;
     }
     /* The best weights for a spectrum like the echo's. */
-    const double spread = 0.42 * ulm_half_band(job->acquisition) / t->das.baseband.rate_hz;
+    const double spread = 0.42 * ulm_half_band(job) / t->das.baseband.rate_hz;
     for (int phase = 0; phase <= PHASES; phase++) {
         double weights[TAPS];
         ulm_predictor(TAPS, TAPS / 2.0 - 1 + (double)phase / PHASES, spread, 1e-6, weights);

@@ -64,7 +64,8 @@ static void split_trend(ulm_noise *noise) {
     ULM_EACH_AXIS (k) {
         for (size_t cell = 0; cell < cells->count; cell++)
             if (cell / stride % (size_t)cells->along[k] == 0)
-                smooth_line(noise->trend + cell, stride, cells->along[k], k == ULM_Z ? 2 : 1.5);
+                smooth_line(noise->trend + cell, stride, cells->along[k],
+                            fmin(k == ULM_Z ? 2 : 1.5, cells->along[k] / 5.0));
         stride *= (size_t)cells->along[k];
     }
     for (size_t cell = 0; cell < cells->count; cell++)

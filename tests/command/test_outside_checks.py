@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from program import beamform, correlation, run, score, table
 
-
 CROSSED = [[a, 0] for a in (-6, -2, 2, 6)] + [[0, a] for a in (-6, -2, 2, 6)]
 
 

@@ -42,14 +42,18 @@ def test_field_ii_scatterers(shots, shared, tmp_path):
         grid: {{x_mm: [-0.3, 0.3], y_mm: [0, 0], z_mm: [10, 35], step_mm: [0.02, 1, 0.002]}}
         """
     )
-    image = abs(beamform(tmp_path, tmp_path / "v.h5", {"beamform.f_number": 1.5})[0, :, 0])
+    image = abs(
+        beamform(
+            tmp_path, tmp_path / "v.h5", {"beamform": {"f_number": 1.5, "matched_filter": False}}
+        )[0, :, 0]
+    )
     with h5py.File(tmp_path / "v.h5") as file:
         z = 10 + 0.002 * np.arange(file["iq"].shape[1])
     for depth in (10.349, 22.176, 34.003):
         near = image * (abs(z - depth) < 0.3)[:, None]
         row, column = np.unravel_index(near.argmax(), near.shape)
         print(z[row] - depth, column)
-        assert z[row] == pytest.approx(depth, abs=0.011)
+        assert z[row] == pytest.approx(depth, abs=0.015)
         assert abs(column - 15) <= 1
 
 

@@ -1,0 +1,23 @@
+# Builds vasculum without root. See docs/install.md.
+name: vasculum
+channels: [conda-forge]
+dependencies:
+  - c-compiler
+  - cmake
+  - make
+  - pkg-config
+  - openmpi
+  - hdf5=*=mpi_openmpi*
+  - scalapack
+  - openblas
+  - fftw
+  - glib
+  - yaml
+  - cjson
+  - libpng
+  - zlib
+  - expat
+  - libdeflate
+  - libmatio
+  - blosc
+  - liblzf
