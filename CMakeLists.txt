@@ -25,7 +25,7 @@ if(NOT HDF5_IS_PARALLEL)
 endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET openblas fftw3f yaml-0.1 libdeflate libpng libcjson)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET openblas fftw3f yaml-0.1 libdeflate libpng jansson)
 # Not every distribution has pkg-config files for these, and matio's would bring in serial HDF5.
 find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
 foreach(name matio blosc lzf)

@@ -13,7 +13,7 @@ dependencies:
   - fftw
   - glib
   - yaml
-  - cjson
+  - jansson
   - libpng
   - zlib
   - expat

@@ -3,10 +3,10 @@
 #include "formats/result.h"
 #include "formats/truth.h"
 
-#include <cJSON.h>
+#include <jansson.h>
 #include <math.h>
 
-static void add_figures(cJSON *json, const char *name, ulm_accuracy accuracy) {
+static json_t *figures_of(ulm_accuracy accuracy) {
     const struct {
         const char *name;
         double value;
@@ -19,10 +19,12 @@ static void add_figures(cJSON *json, const char *name, ulm_accuracy accuracy) {
         {"median_velocity_error", accuracy.median_velocity_error},
         {"link_precision", accuracy.link_precision},
     };
-    cJSON *group = cJSON_AddObjectToObject(json, name);
+    json_t *group = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         if (isfinite(figures[i].value))
-            cJSON_AddNumberToObject(group, figures[i].name, round(figures[i].value * 1e4) / 1e4);
+            json_object_set_new(group, figures[i].name,
+                                json_real(round(figures[i].value * 1e4) / 1e4));
+    return group;
 }
 
 ulm_status ulm_score(const char *result_path, const char *truth_path, char **json, ulm_error *err) {
@@ -34,10 +36,9 @@ ulm_status ulm_score(const char *result_path, const char *truth_path, char **jso
     ULM_TRY(ulm_error_at(ulm_table_read(result, &ulm_point_table, points, err), result_path, err));
     ULM_TRY(ulm_error_at(ulm_table_read(result, &ulm_track_table, rows, err), result_path, err));
     ULM_TRY(ulm_truth_load(truth_path, &truth, err));
-    cJSON *all = cJSON_CreateObject();
-    add_figures(all, "localizations", ulm_score_points(points, &truth));
-    add_figures(all, "tracks", ulm_score_tracks(rows, &truth));
-    *json = cJSON_Print(all);
-    cJSON_Delete(all);
+    json_t *all = json_pack("{soso}", "localizations", figures_of(ulm_score_points(points, &truth)),
+                            "tracks", figures_of(ulm_score_tracks(rows, &truth)));
+    *json = json_dumps(all, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_decref(all);
     return ULM_OK;
 }
