@@ -3,6 +3,7 @@ project(vasculum VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "3D ultrasound localization microscopy on MPI")
 include(GNUInstallDirs)
 
+set(VASCULUM_BLAS openblas CACHE STRING "The pkg-config name of a BLAS with CBLAS and LAPACK")
 option(VASCULUM_TESTS "Build the tests, which need Criterion" OFF)
 option(VASCULUM_FUZZ "Build the libFuzzer target, which needs Clang" OFF)
 option(VASCULUM_WERROR "Treat warnings as errors" OFF)
@@ -25,7 +26,8 @@ if(NOT HDF5_IS_PARALLEL)
 endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET openblas fftw3f yaml-0.1 libdeflate libpng jansson)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET ${VASCULUM_BLAS}
+  fftw3f yaml-0.1 libdeflate libpng jansson)
 # Not every distribution has pkg-config files for these, and matio's would bring in serial HDF5.
 find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
 foreach(name matio blosc lzf)

@@ -130,12 +130,14 @@ static void move(const ulm_frame *frame, const double *step, ulm_group *group) {
 
 /* Levenberg-Marquardt. */
 double ulm_group_fit(const ulm_frame *frame, const ulm_group *subtracted, ulm_group *group) {
+    if (group->count <= 0)
+        return 0;
     const problem p = {frame, ulm_best_kernels(), subtracted};
     const int n = UNKNOWNS * group->count;
     linearized both[2], *now = &both[0], *next = &both[1];
     double matrix[MOST * MOST], step[MOST] = {0}, damping = 1e-3;
     linearize(&p, group, now);
-    for (int steps = 0; steps < MOST_STEPS && n > 0; steps++) {
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
         if (!factor(now, n, damping, matrix)) {
             damping *= 10;
             continue;

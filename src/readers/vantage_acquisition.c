@@ -141,10 +141,11 @@ ulm_status ulm_vantage_describe(const ulm_vantage *script, const ulm_vantage_ste
         return ulm_refuse(err, "Trans.ElementPos must have a row of x, y and z for each element");
     size_t waves = 0, rows = SIZE_MAX;
     double within_s = 0, last_s = 0;
-    for (size_t i = 0; i < count; within_s += steps[i++].interval_s) {
+    for (size_t i = 0; i < count; i++) {
         waves += !steps[i].adds;
         last_s = steps[i].adds ? last_s : within_s;
         rows = MIN(rows, steps[i].rows);
+        within_s += steps[i].interval_s;
     }
     const bool in_pairs = is_in_pairs(ulm_mat_field(script->receive, steps->receive, "sampleMode"));
     const size_t n = ulm_mat_rows(positions);
