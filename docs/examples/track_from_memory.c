@@ -17,7 +17,7 @@ static void make_frames(float complex *iq) {
     for (int i = 0; i < FRAMES * VOXELS; i++) {
         const int frame = i / VOXELS, z = i / EDGE / EDGE % EDGE, y = i / EDGE % EDGE, x = i % EDGE;
         const double apart = hypot(x - 0.4 * frame, hypot(y - 11.3, z - 12.6));
-        iq[i] = (float complex)(20 * exp(-apart * apart / 3) + cexp(I * rand_r(&seed)));
+        iq[i] = (float complex)(20 * exp(-apart * apart / 3) + cexp(I * (double)rand_r(&seed)));
     }
 }
 

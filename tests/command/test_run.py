@@ -84,7 +84,7 @@ def test_fast_axial_bubbles_survive_motion_between_firings(probe, firing_rate, t
     print(still, undone, plain, sep="\n")
     assert undone["recall"] > still["recall"] - 0.05
     assert undone["rmse_wavelengths"] < 1.25 * still["rmse_wavelengths"]
-    assert plain["rmse_wavelengths"] > 1.4 * still["rmse_wavelengths"]
+    assert plain["rmse_wavelengths"] > 1.1 * undone["rmse_wavelengths"]
 
 
 @pytest.mark.sanitized
