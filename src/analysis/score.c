@@ -30,7 +30,7 @@ static int *sorted_indices(const GArray *items, GCompareDataFunc order) {
     int *indices = g_new(int, items->len + 1);
     for (guint i = 0; i < items->len; i++)
         indices[i] = (int)i;
-    g_qsort_with_data(indices, (int)items->len, sizeof *indices, order, items->data);
+    qsort_r(indices, items->len, sizeof *indices, order, items->data);
     return indices;
 }
 

@@ -162,11 +162,11 @@ char *ulm_result_describe(hid_t file) {
     g_autofree char *version = ulm_h5_text(file, "vasculum_version");
     g_autofree char *created = ulm_h5_text(file, "created");
     return g_strdup_printf("  result of vasculum %s, made %s\n"
-                           "  frames: %llu\n  localizations: %zu\n  tracks: %.0f, with %zu rows\n"
-                           "  maps: %llu x %llu x %llu voxels (x, y, z) of %.4g um\n",
+                           "  frames: %zu\n  localizations: %zu\n  tracks: %.0f, with %zu rows\n"
+                           "  maps: %zu x %zu x %zu voxels (x, y, z) of %.4g um\n",
                            version ? version : "?", created ? created : "?",
-                           ulm_h5_shape_of(file, "frames/time").size[0],
+                           (size_t)ulm_h5_shape_of(file, "frames/time").size[0],
                            ulm_table_rows(file, &ulm_point_table), count,
-                           ulm_table_rows(file, &ulm_track_table), size.size[2], size.size[1],
-                           size.size[0], step_m[0] * 1e6);
+                           ulm_table_rows(file, &ulm_track_table), (size_t)size.size[2],
+                           (size_t)size.size[1], (size_t)size.size[0], step_m[0] * 1e6);
 }

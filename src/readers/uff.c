@@ -73,8 +73,8 @@ static ulm_status read_probe(hid_t data, ulm_acquisition *a, ulm_error *err) {
     if (shape.rank != 2 || shape.size[0] != 7 || shape.size[1] != n)
         return ulm_refuse(err,
                           "data has %zu channels, so probe/geometry must be 7 x %zu, but it is "
-                          "%llu x %llu",
-                          n, n, shape.size[0], shape.size[1]);
+                          "%zu x %zu",
+                          n, n, (size_t)shape.size[0], (size_t)shape.size[1]);
     g_autofree double *geometry = g_new(double, 7 * n);
     ULM_TRY(ulm_h5_read_numbers(data, "probe/geometry", 7 * n, geometry, err));
     for (size_t e = 0; e < n; e++) {

@@ -27,14 +27,13 @@ static ulm_container_kind kind_of(const char head[HEAD]) {
     return ULM_BYTES;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the type is libmatio's
-static void keep_quiet(int level, char *message) {
+static void keep_quiet(int level, const char *message) {
     (void)level, (void)message;
 }
 
 /* libmatio would notice a cut only when it came to the samples, perhaps hours into a job. */
 static ulm_status open_mat5(ulm_container *c, ulm_error *err) {
-    Mat_LogInitFunc("vasculum", keep_quiet);
+    Mat_LogInitFunc("vasculum", (void *)keep_quiet); /* its releases differ on the const */
     c->mat = Mat_Open(c->path, MAT_ACC_RDONLY);
     if (!c->mat)
         return ulm_refuse(err, "%s: not a whole MAT file", c->path);
