@@ -2,12 +2,41 @@
 #include "kernels/vector/delay.h"
 
 enum {
-    RECEIVERS_AT_ONCE = 12, /* their samples for one tile fit the first-level cache */
-    MOST_VECS = 5,          /* two sums each stay in registers, on every instruction set */
+    RECEIVERS_AT_ONCE = 8, /* their samples for one tile fit the first-level cache */
+    MOST_VECS = 5,         /* two sums each stay in registers, on every instruction set */
 };
 
-INLINE void sum_vectors(const tile_delays *delays, const ulm_receiver *receivers, size_t count,
-                        size_t stride, size_t first_vec, size_t vecs, vec *sums) {
+typedef struct {
+    tile_delays delays[RECEIVERS_AT_ONCE];
+    const ulm_receiver *receivers;
+    size_t count;
+    const char *earliest[RECEIVERS_AT_ONCE]; /* of the samples that the tile needs */
+    size_t longest_span;                     /* of those, in bytes */
+} receiver_batch;
+
+INLINE void prepare(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receivers,
+                    size_t left, receiver_batch *batch) {
+    batch->receivers = receivers;
+    batch->count = left < RECEIVERS_AT_ONCE ? left : RECEIVERS_AT_ONCE;
+    batch->longest_span = 0;
+    for (size_t r = 0; r < batch->count; r++) {
+        find_delays(setup, tile, &receivers[r], &batch->delays[r]);
+        uint32_t low = UINT32_MAX, high = 0;
+        for (size_t v = 0; v < ULM_TILE_VOXELS; v++) {
+            const uint32_t offset = batch->delays[r].offset[v];
+            low = offset < low ? offset : low;
+            high = offset > high ? offset : high;
+        }
+        const size_t span = high - low + 2 * setup->groups * sizeof(ulm_lanes);
+        batch->earliest[r] = (const char *)receivers[r].samples + low;
+        batch->longest_span = span > batch->longest_span ? span : batch->longest_span;
+    }
+}
+
+/* Each receiver gives too short a run of samples for the processor's own prefetch, so the next
+ * batch's are fetched a little with each voxel. */
+INLINE void sum_vectors(const receiver_batch *batch, const receiver_batch *next, size_t stride,
+                        size_t first_vec, size_t vecs, vec *sums) {
     for (size_t v = 0; v < ULM_TILE_VOXELS; v++) {
         vec by_cosine[MOST_VECS], by_sine[MOST_VECS];
         vec *sum = sums + v * stride + first_vec;
@@ -16,13 +45,16 @@ INLINE void sum_vectors(const tile_delays *delays, const ulm_receiver *receivers
             by_cosine[i] = sum[i];
             by_sine[i] = (vec){0};
         }
-        for (size_t r = 0; r < count; r++) {
-            const tile_delays *d = &delays[r];
+        for (size_t r = 0; r < next->count && first_vec == 0; r++)
+            __builtin_prefetch(next->earliest[r] + v * next->longest_span / ULM_TILE_VOXELS, 0, 2);
+        for (size_t r = 0; r < batch->count; r++) {
+            const tile_delays *d = &batch->delays[r];
             const vec *before =
-                (const vec *)((const char *)receivers[r].samples + d->offset[v]) + first_vec;
+                (const vec *)((const char *)batch->receivers[r].samples + d->offset[v]) + first_vec;
             UNROLLED
             for (size_t i = 0; i < vecs; i++) {
-                const vec echo = before[i] + d->late[v] * (before[stride + i] - before[i]);
+                const vec early = *(const volatile vec *)&before[i]; /* or GCC loads it twice */
+                const vec echo = early + d->late[v] * (before[stride + i] - early);
                 by_cosine[i] += d->cosine[v] * echo;
                 by_sine[i] += d->sine[v] * echo;
             }
@@ -36,17 +68,15 @@ INLINE void sum_vectors(const tile_delays *delays, const ulm_receiver *receivers
 void KERNEL(delay_and_sum)(const ulm_das_setup *setup, const ulm_tile *tile,
                            const ulm_receiver *receivers, size_t n_receivers, ulm_lanes *sums) {
     const size_t stride = setup->groups * VECS_PER_LANES;
-    tile_delays delays[RECEIVERS_AT_ONCE];
-    for (size_t first = 0; first < n_receivers; first += RECEIVERS_AT_ONCE) {
-        const ulm_receiver *some = receivers + first;
-        const size_t left = n_receivers - first;
-        const size_t count = left < RECEIVERS_AT_ONCE ? left : RECEIVERS_AT_ONCE;
-        for (size_t r = 0; r < count; r++)
-            find_delays(setup, tile, &some[r], &delays[r]);
+    receiver_batch both[2], *batch = both, *next = both + 1;
+    prepare(setup, tile, receivers, n_receivers, batch);
+    for (size_t done = 0; done < n_receivers; batch = next, next = &both[next == both]) {
+        done += batch->count;
+        prepare(setup, tile, receivers + done, n_receivers - done, next);
         for (size_t at = 0; at < stride; at += MOST_VECS)
             switch (stride - at) {
 #define WITH(vecs)                                                                                 \
-    sum_vectors(delays, some, count, stride, at, vecs, (vec *)sums);                               \
+    sum_vectors(batch, next, stride, at, vecs, (vec *)sums);                                       \
     break
             case 1:
                 WITH(1);
