@@ -26,10 +26,15 @@ const ulm_kernels *const *ulm_all_kernels(void) {
 }
 
 const ulm_kernels *ulm_best_kernels(void) {
-    const ulm_kernels *const *tables = ulm_all_kernels();
-    const char *wanted = g_getenv("VASCULUM_KERNELS");
-    for (size_t i = 0; tables[i]; i++)
-        if (g_strcmp0(wanted, tables[i]->name) == 0)
-            return tables[i];
-    return tables[0];
+    static const ulm_kernels *best;
+    static gsize ready;
+    if (g_once_init_enter(&ready)) {
+        const ulm_kernels *const *tables = ulm_all_kernels();
+        best = tables[0];
+        for (size_t i = 1; tables[i]; i++)
+            if (g_strcmp0(g_getenv("VASCULUM_KERNELS"), tables[i]->name) == 0)
+                best = tables[i];
+        g_once_init_leave(&ready, 1);
+    }
+    return best;
 }

@@ -39,15 +39,25 @@ static ulm_status beamform(ulm_source *source, const ulm_volumes *targets, size_
     return status;
 }
 
+static ulm_status read_frames(ulm_recording *recording, size_t first, ulm_volumes target,
+                              ulm_error *err) {
+    ULM_TRY(ulm_recording_read_volumes(recording, first, &target, err));
+    for (size_t f = 0; f < target.frames; f++)
+        if (!ulm_best_kernels()->all_finite(ulm_volume(&target, f, 0), ulm_box_voxels(target.box)))
+            return ulm_refuse(err, "frame %zu holds a NaN or infinite value", first + f);
+    return ULM_OK;
+}
+
 static ulm_status read_volumes(ulm_source *source, const ulm_volumes *targets, size_t n_targets,
                                ulm_error *err) {
-    for (const ulm_volumes *t = targets; t < targets + n_targets; t++) {
-        ULM_TRY(ulm_recording_read_volumes(recording_of(source), source->first_in_file, t, err));
-        for (size_t f = 0; f < t->frames; f++)
-            if (!ulm_best_kernels()->all_finite(ulm_volume(t, f, 0), ulm_box_voxels(t->box)))
-                return ulm_refuse(err, "frame %zu holds a NaN or infinite value",
-                                  source->first_in_file + f);
-    }
+    ulm_recording *recording = recording_of(source);
+    /* One frame alone is copied and checked while it is still in the caches. */
+    const size_t step =
+        ulm_layout_keeps_frames_apart(ulm_layout_of(recording, 0)) ? 1 : targets->frames;
+    for (size_t f = 0; f < targets->frames; f += step)
+        for (const ulm_volumes *t = targets; t < targets + n_targets; t++)
+            ULM_TRY(read_frames(recording, source->first_in_file + f, ulm_volumes_part(t, f, step),
+                                err));
     ulm_lap(source->timer, ULM_STAGE_READ);
     return ULM_OK;
 }

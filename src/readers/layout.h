@@ -37,6 +37,11 @@ static inline bool ulm_layout_is_complex(const ulm_layout *layout) {
     return layout->array->is_complex || layout->axes[ULM_IQ].step > 0;
 }
 
+/** Whether reading frames one by one costs no more than reading them together. */
+static inline bool ulm_layout_keeps_frames_apart(const ulm_layout *layout) {
+    return layout->axes[ULM_FRAME].stored == 0 && layout->array->cache_bytes == 0;
+}
+
 /** The memory that reading takes. */
 double ulm_layout_bytes(const ulm_layout *layout);
 

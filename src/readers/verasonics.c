@@ -209,46 +209,65 @@ static void close_verasonics(void *state) {
     g_free(v);
 }
 
-/* Reads all of the volume's rows at once, for its other waves to find in the lane's slab. */
-static ulm_status view_volume(ulm_recording *recording, size_t volume, size_t wave, size_t lane,
-                              ulm_stored_frame *frame, ulm_error *err) {
-    verasonics *v = recording->state;
+/* Volumes that follow one another in one frame of a buffer. */
+typedef struct {
+    const buffer *buffer;
+    size_t frame, volumes;
+    const ulm_vantage_step *steps;
+} stack;
+
+static stack stack_from(const verasonics *v, size_t volume, size_t most) {
     const buffer *b = ULM_ITEMS(v->buffers, buffer);
     for (; volume >= b->frames * b->volumes; b++)
         volume -= b->frames * b->volumes;
-    const ulm_vantage_step *steps =
-        ULM_ITEMS(b->steps, ulm_vantage_step) + volume % b->volumes * v->period;
+    const size_t within = volume % b->volumes;
+    return (stack){b, (b->oldest + volume / b->volumes) % b->frames, MIN(most, b->volumes - within),
+                   ULM_ITEMS(b->steps, ulm_vantage_step) + within * v->period};
+}
+
+/* Reads all of the stack's rows at once: runs are long, and the other waves find theirs in the
+ * lane's slab. */
+static ulm_status view_stack(ulm_recording *recording, stack s, size_t wave, size_t lane,
+                             ulm_stored_frame *frames, ulm_error *err) {
+    verasonics *v = recording->state;
+    ulm_array *array = s.buffer->array;
     size_t first = SIZE_MAX, end = 0;
-    for (size_t i = 0; i < v->period; i++) {
-        first = MIN(first, steps[i].first_row);
-        end = MAX(end, steps[i].first_row + steps[i].rows);
+    for (size_t i = 0; i < s.volumes * v->period; i++) {
+        first = MIN(first, s.steps[i].first_row);
+        end = MAX(end, s.steps[i].first_row + s.steps[i].rows);
     }
-    const int rows = b->array->rank - 1;
-    ulm_extent box = {{(b->oldest + volume / b->volumes) % b->frames}, {1}};
-    box.count[rows - 1] = b->array->size[rows - 1];
+    const int rows = array->rank - 1;
+    ulm_extent box = {{s.frame}, {1}};
+    box.count[rows - 1] = array->size[rows - 1];
     box.start[rows] = first;
     box.count[rows] = end - first;
     ulm_slab *slab = &v->slabs[lane];
-    if (v->in_slab[lane] != b->array)
+    if (v->in_slab[lane] != array)
         ulm_slab_clear(slab);
-    v->in_slab[lane] = b->array;
-    ULM_TRY(ulm_array_view(b->array, &box, slab, frame->parts, err));
+    v->in_slab[lane] = array;
+    const char *parts[2];
+    ULM_TRY(ulm_array_view(array, &box, slab, parts, err));
+
     const ptrdiff_t row = slab->stride[rows];
     const bool in_pairs = !recording->acquisition.is_rf;
-    frame->parts[0] +=
-        (ptrdiff_t)(steps[g_array_index(v->waves, size_t, wave)].first_row - first) * row;
-    frame->parts[1] = in_pairs ? frame->parts[0] + row : NULL;
-    frame->channel_stride = slab->stride[rows - 1];
-    frame->sample_stride = in_pairs ? 2 * row : row;
+    const ulm_vantage_step *step = s.steps + g_array_index(v->waves, size_t, wave);
+    for (size_t i = 0; i < s.volumes; i++) {
+        const char *start = parts[0] + (ptrdiff_t)(step[i * v->period].first_row - first) * row;
+        frames[i] = (ulm_stored_frame){{start, in_pairs ? start + row : NULL},
+                                       slab->stride[rows - 1],
+                                       in_pairs ? 2 * row : row};
+    }
     return ULM_OK;
 }
 
 static ulm_status read_channels(ulm_recording *recording, ulm_channel_request request,
                                 ulm_channel_view *view, ulm_error *err) {
     view->type = ulm_layout_of(recording, 0)->array->type;
-    for (size_t f = 0; f < request.frames; f++)
-        ULM_TRY(view_volume(recording, request.first_frame + f, request.wave, f, &view->frames[f],
-                            err));
+    for (size_t f = 0; f < request.frames;) {
+        const stack s = stack_from(recording->state, request.first_frame + f, request.frames - f);
+        ULM_TRY(view_stack(recording, s, request.wave, f, view->frames + f, err));
+        f += s.volumes;
+    }
     return ULM_OK;
 }
 
