@@ -90,5 +90,6 @@ enum {
     ULM_MOST_WAVES = 1 << 12,
     ULM_MOST_SAMPLES = 1 << 17,
     ULM_MOST_FRAMES = 1 << 28,
+    ULM_MOST_EVENTS = 1 << 22,
     ULM_MOST_VOXELS_PER_AXIS = 1 << 14,
 };

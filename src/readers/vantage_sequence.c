@@ -2,8 +2,9 @@
 #include "readers/vantage.h"
 
 static double interval_after(const ulm_vantage *script, size_t event) {
+    enum { MOST_CONTROLS = 64 };
     ulm_mat *controls = ulm_mat_field(script->event, event, "seqControl");
-    for (size_t i = 0; i < ulm_mat_count(controls); i++) {
+    for (size_t i = 0; i < MIN(ulm_mat_count(controls), MOST_CONTROLS); i++) {
         const double number = ulm_mat_number(controls, i, 0);
         const size_t control = number >= 1 && number < 1e9 ? (size_t)number - 1 : SIZE_MAX;
         if (ulm_mat_says(ulm_mat_field(script->seq_control, control, "command"), "timeToNextAcq"))

@@ -76,9 +76,13 @@ ulm_status ulm_vantage_setup(ulm_recording *recording, const ulm_stated *stated,
                  {"Resource", &script->resource, false},
                  {"TW", &script->tw, false},
                  {"SeqControl", &script->seq_control, false}};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (!(*parts[i].value = ulm_container_variable(*setup, parts[i].name)) && parts[i].needed)
             return ulm_refuse(err, "%s is missing from %s, or cannot be read", parts[i].name,
                               (*setup)->path);
+        if (ulm_mat_count(*parts[i].value) > ULM_MOST_EVENTS)
+            return ulm_refuse(err, "%s in %s has %zu entries, which is past the limit",
+                              parts[i].name, (*setup)->path, ulm_mat_count(*parts[i].value));
+    }
     return ULM_OK;
 }

@@ -38,7 +38,7 @@ static ulm_status open_mat5(ulm_container *c, ulm_error *err) {
     if (!c->mat)
         return ulm_refuse(err, "%s: not a whole MAT file", c->path);
     GPtrArray *headers = g_ptr_array_new_with_free_func((GDestroyNotify)Mat_VarFree);
-    c->workspace = ulm_mat5_workspace(c->mat, headers);
+    c->workspace = ulm_mat5_workspace(c->mat, c->bytes, headers);
     c->names = g_ptr_array_new();
     for (size_t at = MAT_HEADER; at < c->bytes;) {
         uint32_t tag[2] = {0, 0};
@@ -84,7 +84,8 @@ void ulm_container_clear(ulm_container *c) {
 }
 
 bool ulm_container_has(const ulm_container *c, const char *name) {
-    return c->workspace ? ulm_container_variable(c, name) != NULL : ulm_h5_has(c->file, name);
+    return c->kind == ULM_HDF5 ? ulm_h5_has(c->file, name)
+                               : ulm_container_variable(c, name) != NULL;
 }
 
 static ulm_mat *matlab_value(const ulm_container *c, const char *name) {

@@ -9,6 +9,7 @@ struct ulm_mat {
     GHashTable *children; /* by "index name" */
 
     mat_t *mat; /* version 5 */
+    size_t file_bytes;
     matvar_t *value;
     GPtrArray *headers; /* of the workspace */
 
@@ -18,11 +19,15 @@ struct ulm_mat {
     double *numbers;
 };
 
-static ulm_mat *from_mat5(mat_t *file, matvar_t *value) {
+/* A value that claims more than its file can hold counts as missing. */
+static ulm_mat *from_mat5(const ulm_mat *parent, matvar_t *value) {
+    enum { BEST_DEFLATION = 1032 };
     const size_t count = ulm_mat5_count(value);
-    return count ? g_memdup2(&(ulm_mat){count, value->dims[0], .mat = file, .value = value},
-                             sizeof(ulm_mat))
-                 : NULL;
+    if (count == 0 || count / (value->compression ? BEST_DEFLATION : 1) > parent->file_bytes)
+        return NULL;
+    const ulm_mat child = {count, value->dims[0], .mat = parent->mat,
+                           .file_bytes = parent->file_bytes, .value = value};
+    return g_memdup2(&child, sizeof child);
 }
 
 static bool holds_references(hid_t dataset) {
@@ -53,8 +58,9 @@ static ulm_mat *from_h5(hid_t file, hid_t object) {
     return value.count ? g_memdup2(&value, sizeof value) : NULL;
 }
 
-ulm_mat *ulm_mat5_workspace(mat_t *file, GPtrArray *headers) {
-    return g_memdup2(&(ulm_mat){1, 1, .mat = file, .headers = headers}, sizeof(ulm_mat));
+ulm_mat *ulm_mat5_workspace(mat_t *file, size_t bytes, GPtrArray *headers) {
+    return g_memdup2(&(ulm_mat){1, 1, .mat = file, .file_bytes = bytes, .headers = headers},
+                     sizeof(ulm_mat));
 }
 
 ulm_mat *ulm_mat73_workspace(hid_t file) {
@@ -87,8 +93,14 @@ static matvar_t *mat5_child(const ulm_mat *parent, size_t index, const char *nam
     matvar_t *value = parent->value;
     if (!value || !value->data || value->class_type != (name ? MAT_C_STRUCT : MAT_C_CELL))
         return NULL;
-    return name ? Mat_VarGetStructFieldByName(value, name, index)
-                : Mat_VarGetCell(value, (int)index);
+    /* libmatio's own look-ups crash on the gaps that a damaged file leaves. */
+    const size_t fields = name ? Mat_VarGetNumberOfFields(value) : 1;
+    char *const *names = name ? Mat_VarGetStructFieldnames(value) : NULL;
+    size_t field = 0;
+    while (name && field < fields && (!names || g_strcmp0(names[field], name) != 0))
+        field++;
+    const bool stored = field < fields && index < value->nbytes / sizeof(matvar_t *) / fields;
+    return stored ? ((matvar_t **)value->data)[index * fields + field] : NULL;
 }
 
 static hid_t open_object(const ulm_mat *value) {
@@ -124,7 +136,7 @@ static ulm_mat *child_of(ulm_mat *parent, size_t index, const char *name) {
     g_autofree char *key = g_strdup_printf("%zu %s", index, name ? name : "");
     void *child = NULL;
     if (!g_hash_table_lookup_extended(parent->children, key, NULL, &child)) {
-        child = parent->mat ? from_mat5(parent->mat, mat5_child(parent, index, name))
+        child = parent->mat ? from_mat5(parent, mat5_child(parent, index, name))
                             : h5_child(parent, index, name);
         g_hash_table_insert(parent->children, g_steal_pointer(&key), child);
     }

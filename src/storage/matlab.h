@@ -11,7 +11,7 @@ typedef struct ulm_mat ulm_mat;
 
 /** A file's variables, as the fields of one struct. The first takes the headers. Both borrow the
  * file. */
-ulm_mat *ulm_mat5_workspace(mat_t *file, GPtrArray *headers);
+ulm_mat *ulm_mat5_workspace(mat_t *file, size_t bytes, GPtrArray *headers);
 ulm_mat *ulm_mat73_workspace(hid_t file);
 void ulm_mat_free(ulm_mat *workspace);
 
