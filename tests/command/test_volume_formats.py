@@ -177,3 +177,20 @@ def test_absurd_sizes_are_refused_before_any_allocation(tmp_path):
         iq = file.create_dataset("iq", (9, 2**20, 2**20, 9), np.complex64, chunks=(1, 8, 8, 8))
         iq.attrs.update(origin=[0, 0, 0], step=[1e-4] * 3)
     assert "past the limit" in refusal("info", tmp_path / "a.h5")
+
+
+@pytest.mark.sanitized
+def test_a_damaged_struct_is_never_a_crash(tmp_path):
+    block = {"PData": {"Size": [8, 9, 7], "PDelta": [1, 1, 1]}, "IQ": np.ones((7, 8, 9, 2), "c8")}
+    whole = save_mat(tmp_path / "a.mat", block, "6").read_bytes()
+    rows, names = whole.index(b"PData") - 16, whole.index(b"Size") - 4
+    for place in (rows, names):
+        (tmp_path / "a.mat").write_bytes(whole[:place] + b"\1\1\1\0" + whole[place + 4 :])
+        assert "needs input.axes" in vasculum("info", tmp_path / "a.mat").stdout
+
+
+def test_a_bare_array_gets_one_message_and_no_more(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((8, 8, 8, 20), "c8"))
+    (tmp_path / "config.yaml").write_text("input.files: a.npy")
+    said = vasculum("run", tmp_path / "config.yaml", "--dry-run", status=2).stderr
+    assert len(said.splitlines()) == 1
