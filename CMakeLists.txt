@@ -4,6 +4,7 @@ project(vasculum VERSION 0.1.0 LANGUAGES C
 include(GNUInstallDirs)
 
 set(VASCULUM_BLAS openblas CACHE STRING "The pkg-config name of a BLAS with CBLAS and LAPACK")
+option(VASCULUM_CUDA "Build the GPU back end, which needs CUDA 12 or later" OFF)
 option(VASCULUM_TESTS "Build the tests, which need Criterion" OFF)
 option(VASCULUM_FUZZ "Build the libFuzzer target, which needs Clang" OFF)
 option(VASCULUM_WERROR "Treat warnings as errors" OFF)
@@ -17,6 +18,11 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(VASCULUM_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to compile for")
+  enable_language(CUDA)
+endif()
 
 find_package(MPI REQUIRED COMPONENTS C)
 set(HDF5_PREFER_PARALLEL TRUE)

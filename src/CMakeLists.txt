@@ -40,6 +40,17 @@ target_include_directories(vasculum_library
 set_target_properties(vasculum_library PROPERTIES OUTPUT_NAME vasculum EXPORT_NAME vasculum
   VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+if(VASCULUM_CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  add_library(cuda_driver OBJECT gpu/cuda.cu)
+  target_include_directories(cuda_driver PRIVATE .)
+  # In place of the flags for C.
+  set_target_properties(cuda_driver PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden
+    COMPILE_OPTIONS "-Xcompiler=-Wall;$<$<BOOL:${VASCULUM_WERROR}>:-Werror=all-warnings>")
+  target_link_libraries(vasculum_library PRIVATE cuda_driver
+    CUDA::cudart_static CUDA::cublas CUDA::cufft)
+endif()
+
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(vasculum ${command_sources})
 target_include_directories(vasculum PRIVATE .)

@@ -40,3 +40,9 @@ set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^1 track, at 20
 # Only compiled here; tools/fuzz links and runs it.
 add_library(fuzz_target OBJECT fuzz/parsers.c)
 target_link_libraries(fuzz_target PRIVATE vasculum_internals)
+
+# The command with the GPU's threads run on the host.
+file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/*.c)
+add_executable(vasculum_emulated ${command_sources} gpu/emulation.c)
+target_link_libraries(vasculum_emulated PRIVATE vasculum_internals)
+set_target_properties(vasculum_emulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

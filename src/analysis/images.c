@@ -1,19 +1,14 @@
 #include "analysis/images.h"
 
 #include "base/memory.h"
-#include "kernels/kernels.h"
+#include "gpu/gpu.h"
 
 #include <string.h>
 
 static float *block_power(const ulm_volumes *block, size_t frames) {
-    enum { RUN = 2048 }; /* so that the sums stay in the cache */
-    const size_t voxels = ulm_box_voxels(block->box);
-    float *power = g_new(float, voxels), unused[RUN];
-    frames = MIN(frames, block->frames);
-    for (size_t first = 0; first < voxels; first += RUN)
-        ulm_best_kernels()->mean_power(block->iq + first, MIN(RUN, voxels - first), frames,
-                                       block->frames / frames * ulm_frame_stride(block),
-                                       power + first, unused);
+    float *power = g_new(float, ulm_box_voxels(block->box));
+    g_autofree float *unused = g_new(float, ulm_box_voxels(block->box));
+    ulm_mean_power(block, MIN(frames, block->frames), power, unused);
     return power;
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     float complex *iq;
     ulm_box box;
     size_t frames, components;
+    bool on_gpu;
 } ulm_volumes;
 
 static inline double ulm_square(double value) {
@@ -97,7 +98,7 @@ static inline float complex *ulm_volume(const ulm_volumes *volumes, size_t frame
 
 /** Some of the frames, as a view. */
 static inline ulm_volumes ulm_volumes_part(const ulm_volumes *all, size_t first, size_t count) {
-    return (ulm_volumes){ulm_volume(all, first, 0), all->box, count, all->components};
+    return (ulm_volumes){ulm_volume(all, first, 0), all->box, count, all->components, all->on_gpu};
 }
 
 /** The voxels in both; no voxels if there are none. */

@@ -65,10 +65,7 @@ static ulm_status refuse_sample(const ulm_beamformer *b, const arrival *in, size
     for (size_t f = 0; f < ULM_LANE_FRAMES; f++)
         for (size_t s = 0; s < b->acquisition->n_samples; s++)
             if (!b->kernels->all_finite(&b->intake.samples[s].frame[f], 1))
-                return ulm_refuse(err,
-                                  "sample %zu of frame %zu, wave %zu, channel %zu is NaN or "
-                                  "infinite",
-                                  s, first_frame + f, firing, in->trace.channel);
+                return ulm_refuse_sample(s, first_frame + f, firing, in->trace.channel, err);
     return ulm_refuse(err, "the samples from frame %zu on are too large to add", first_frame);
 }
 

@@ -54,6 +54,14 @@ void ulm_das_take(void *state, ulm_trace trace, const ulm_lanes *samples) {
         first[s * trace.groups] = (ulm_lanes){0};
 }
 
+float ulm_das_sent(const ulm_das *d, size_t shot, const int voxel[3]) {
+    double point_m[3];
+    ULM_EACH_AXIS (k)
+        point_m[k] = ulm_grid_at(&d->job.grid, k, voxel[k]);
+    return (float)ulm_sample_at(&d->baseband,
+                                ulm_wave_arrival(d->compounding->shots[shot].wave, point_m));
+}
+
 /* The receivers whose aperture holds any voxel of the tile. */
 static size_t find_near(ulm_das *d, const ulm_tile *tile, size_t shot, const bool *channels) {
     float low[3], high[3];
@@ -88,13 +96,9 @@ void ulm_das_add_shot(ulm_das *d, int voxels[ULM_TILE_VOXELS][3], size_t shot, c
     const ulm_das_setup setup = ulm_das_setup_of(d);
     ulm_tile tile;
     for (int v = 0; v < ULM_TILE_VOXELS; v++) {
-        double point_m[3];
-        ULM_EACH_AXIS (k) {
-            point_m[k] = ulm_grid_at(&d->job.grid, k, voxels[v][k]);
-            tile.position[k][v] = (float)(point_m[k] * d->samples_per_m);
-        }
-        tile.sent[v] =
-            (float)ulm_sample_at(&d->baseband, ulm_wave_arrival(c->shots[shot].wave, point_m));
+        ULM_EACH_AXIS (k)
+            tile.position[k][v] = ulm_das_position(d, k, voxels[v][k]);
+        tile.sent[v] = ulm_das_sent(d, shot, voxels[v]);
     }
     const size_t n_near = find_near(d, &tile, shot, channels);
     if (c->components == 1 && c->mix[shot] == 1) {

@@ -28,6 +28,14 @@ static inline ulm_das_setup ulm_das_setup_of(const ulm_das *d) {
                            (int)d->baseband.count, d->groups};
 }
 
+/** A voxel's coordinate, in samples. */
+static inline float ulm_das_position(const ulm_das *d, int axis, int index) {
+    return (float)(ulm_grid_at(&d->job.grid, axis, index) * d->samples_per_m);
+}
+
+/** The sample at which a shot reaches a voxel. */
+float ulm_das_sent(const ulm_das *das, size_t shot, const int voxel[3]);
+
 /** A method's `take`, for a state that starts with an ulm_das. */
 void ulm_das_take(void *state, ulm_trace trace, const ulm_lanes *samples);
 

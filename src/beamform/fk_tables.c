@@ -39,7 +39,8 @@ static void make_channels(ulm_fk_tables *t, const ulm_beamform_job *job, const u
             {window->count, m->taps, m->first + whole, m->weights + whole * m->taps},
             (float complex)ulm_turn(unrotated * window->carrier_hz / window->rate_hz),
             site,
-            last_shot[site] == i / n + 1};
+            last_shot[site] == i / n + 1,
+            steps % ULM_FK_FRACTIONS};
         last_shot[site] = i / n + 1;
     }
 }
@@ -83,6 +84,12 @@ static void make_interpolator(ulm_fk_tables *t, const ulm_fk_plan *plan) {
     }
 }
 
+double complex ulm_fk_harmonic(const ulm_fk_axis *axis, const ulm_grid *grid, int k, int harmonic,
+                               size_t voxel) {
+    const double offset_m = ((double)voxel - (grid->size[k] - 1) / 2.0) * grid->step_m[k];
+    return ulm_turn(harmonic * ulm_fk_spacing(axis) * offset_m);
+}
+
 static ulm_harmonics make_harmonics(const ulm_fk_axis *axis, const ulm_grid *grid, int k) {
     const size_t outputs = (size_t)grid->size[k], terms = axis->harmonics + 1;
     const size_t half =
@@ -90,8 +97,7 @@ static ulm_harmonics make_harmonics(const ulm_fk_axis *axis, const ulm_grid *gri
     float *table = g_new(float, 2 * half * terms);
     for (size_t i = 0; i < half; i++)
         for (size_t m = 0; m < terms; m++) {
-            const double offset_m = ((double)(outputs - 1) / 2 - (double)i) * grid->step_m[k];
-            const double complex turn = ulm_turn((double)m * ulm_fk_spacing(axis) * offset_m);
+            const double complex turn = ulm_fk_harmonic(axis, grid, k, -(int)m, i);
             float *pair = table + 2 * ((i / ULM_HARMONIC_BLOCK * terms + m) * ULM_HARMONIC_BLOCK +
                                        i % ULM_HARMONIC_BLOCK);
             pair[0] = (float)creal(turn) * (m ? 1 : 0.5F);

@@ -9,6 +9,7 @@ typedef struct {
     float complex gain; /* the carrier's phase over that delay */
     size_t site;        /* (x, y) of the lattice */
     bool shares_site;   /* with an earlier channel */
+    size_t resampler;   /* of which `matrix` is a part */
 } ulm_fk_channel;
 
 typedef struct {
@@ -30,3 +31,7 @@ void ulm_fk_tables_clear(ulm_fk_tables *tables);
 
 ulm_fk_column ulm_fk_column_at(const ulm_fk_tables *tables, const ulm_fk_plan *plan, int kx,
                                int ky);
+
+/** A harmonic along x or y at one voxel. Its phase is 0 in the middle of the grid. */
+double complex ulm_fk_harmonic(const ulm_fk_axis *axis, const ulm_grid *grid, int k, int harmonic,
+                               size_t voxel);

@@ -31,6 +31,12 @@ typedef struct {
 extern const ulm_beamform_method ulm_das_method, ulm_fk_method, ulm_two_stage_method;
 extern const ulm_beamform_method *const ulm_beamform_methods[]; /* by ulm_beamform_choice */
 
+static inline ulm_status ulm_refuse_sample(size_t sample, size_t frame, size_t firing,
+                                           size_t channel, ulm_error *err) {
+    return ulm_refuse(err, "sample %zu of frame %zu, wave %zu, channel %zu is NaN or infinite",
+                      sample, frame, firing, channel);
+}
+
 /** The share of the aperture over which the window falls to zero. */
 static inline float ulm_window_taper(ulm_window window) {
     return window == ULM_HANN ? 1.0F : window == ULM_TUKEY ? 0.5F : 0.0F;

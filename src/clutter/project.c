@@ -9,13 +9,7 @@
 #include <cblas.h>
 #include <string.h>
 
-enum {
-    CACHED_VALUES = 1 << 16, /* of the volumes, from one product to the next */
-    REFITS = 3,
-};
-
-static const float outlier_power = 8; /* over the geometric mean: a frame that gets half weight */
-static const float over_relaxation = 1.3F;
+enum { CACHED_VALUES = 1 << 16 }; /* of the volumes, from one product to the next */
 
 /* A voxels x frames matrix, with each frame's voxels together. */
 typedef struct {
@@ -30,6 +24,7 @@ typedef struct {
     float complex *crossed, *damped;
     float *mean, *mean_log2;
     size_t *chosen;
+    ulm_refit_setup setup;
 } projector;
 
 static void find_shares(const projector *p, size_t count, chunk y) {
@@ -49,25 +44,21 @@ static void measure(const projector *p, chunk y) {
                                    p->mean_log2);
 }
 
-/* For noise, the mean power is 1.78 times the geometric mean; a passing bubble makes it more. */
 static size_t choose_crossed(const projector *p, chunk y) {
-    const float least_log2 = (float)log2(1.75 * (1 + 3 / sqrt((double)p->frames)));
     size_t count = 0;
     measure(p, y);
     for (size_t v = 0; v < y.voxels; v++) {
         p->chosen[count] = v;
-        count += log2f(p->mean[v]) - p->mean_log2[v] > least_log2 && p->mean_log2[v] > -100;
+        count += ulm_is_crossed(&p->setup, p->mean[v], p->mean_log2[v]);
     }
     return count;
 }
 
-/* One step of reweighted least squares, with the normal matrix taken as the mean weight. A step
- * of under 2 cannot diverge. */
 static void refit(const projector *p, size_t count, chunk y) {
     float *scales = p->mean_log2, *weights = p->mean;
     measure(p, y);
     for (size_t v = 0; v < y.voxels; v++) {
-        scales[v] = exp2f(-p->mean_log2[v]) / outlier_power;
+        scales[v] = exp2f(-p->mean_log2[v]) / p->setup.outlier_power;
         weights[v] = 0;
     }
     for (size_t f = 0; f < p->frames; f++)
@@ -76,8 +67,7 @@ static void refit(const projector *p, size_t count, chunk y) {
     find_shares(p, count, (chunk){p->damped, y.voxels, y.voxels});
     for (size_t k = 0; k < count; k++)
         for (size_t v = 0; v < y.voxels; v++)
-            p->shares[k * y.voxels + v] *=
-                fminf(over_relaxation * (float)p->frames / weights[v], 1.9F);
+            p->shares[k * y.voxels + v] *= ulm_refit_step(&p->setup, p->frames, weights[v]);
     subtract_shares(p, count, y);
 }
 
@@ -88,7 +78,7 @@ static void spare_bubbles(const projector *p, size_t count, chunk y) {
     for (size_t f = 0; f < p->frames; f++)
         for (size_t i = 0; i < n; i++)
             p->crossed[f * n + i] = y.iq[f * y.frame_stride + p->chosen[i]];
-    for (int step = 0; step < REFITS; step++)
+    for (int step = 0; step < p->setup.steps; step++)
         refit(p, count, (chunk){p->crossed, n, n});
     for (size_t f = 0; f < p->frames; f++)
         for (size_t i = 0; i < n; i++)
@@ -105,7 +95,7 @@ void ulm_project_out(const float complex *vectors, size_t count, size_t n_robust
     g_autofree size_t *chosen = g_new(size_t, most);
     const projector p = {
         vectors,       frames, values + 2 * most * frames, values, values + most * frames, powers,
-        powers + most, chosen};
+        powers + most, chosen, ulm_refit_setup_for(frames)};
     for (size_t first = 0; first < length; first += most) {
         const chunk y = {block->iq + first, MIN(most, length - first), length};
         find_shares(&p, count, y);

@@ -1,6 +1,8 @@
 #include "base/memory.h"
+#include "base/points.h"
 #include "base/random.h"
 #include "clutter/clutter.h"
+#include "clutter/gpu_clutter.h"
 #include "clutter/project.h"
 #include "parallel/eigen.h"
 
@@ -23,28 +25,32 @@ static size_t sampling_stride(const ulm_field *field) {
     return CLAMP(voxels / (64 * field->frames), 1, 12 * field->components);
 }
 
+static GArray *choose_voxels(size_t length, size_t stride) {
+    GArray *voxels = ULM_ARRAY(size_t);
+    ulm_random jitter = {length}; /* a fixed stride could fall in step with the rows */
+    for (size_t next = 0; next < length; next += stride * RUN) {
+        const size_t first = next + ulm_random_bits(&jitter) % stride * RUN;
+        for (size_t v = first; v < MIN(first + RUN, length); v++)
+            g_array_append_val(voxels, v);
+    }
+    return voxels;
+}
+
 /* In double precision: in single, rounding in the tissue's share would swamp the blood's. */
-static size_t add_to_gram(const ulm_volumes *block, size_t stride, double complex *gram) {
+static void find_gram(const ulm_volumes *block, const size_t *voxels, size_t total,
+                      double complex *gram) {
     const size_t length = ulm_frame_stride(block), frames = block->frames;
     g_autofree double complex *samples =
         ulm_buffer(frames * SAMPLES_AT_ONCE, sizeof(double complex));
-    ulm_random jitter = {length}; /* a fixed stride could fall in step with the rows */
-    size_t total = 0;
-    for (size_t next = 0; next < length;) {
-        size_t voxels[SAMPLES_AT_ONCE], count = 0;
-        for (; next < length && count + RUN <= SAMPLES_AT_ONCE; next += stride * RUN) {
-            const size_t first = next + ulm_random_bits(&jitter) % stride * RUN;
-            for (size_t v = first; v < MIN(first + RUN, length); v++)
-                voxels[count++] = v;
-        }
+    memset(gram, 0, frames * frames * sizeof *gram);
+    for (size_t first = 0; first < total; first += SAMPLES_AT_ONCE) {
+        const size_t count = MIN(SAMPLES_AT_ONCE, total - first);
         for (size_t f = 0; f < frames; f++)
             for (size_t i = 0; i < count; i++)
-                samples[f * SAMPLES_AT_ONCE + i] = block->iq[f * length + voxels[i]];
+                samples[f * SAMPLES_AT_ONCE + i] = block->iq[f * length + voxels[first + i]];
         cblas_zherk(CblasColMajor, CblasLower, CblasConjTrans, (int)frames, (int)count, 1, samples,
                     SAMPLES_AT_ONCE, 1, gram, (int)frames);
-        total += count;
     }
-    return total;
 }
 
 /* A power of two whose multiples add exactly, up to more than any sum of the blocks' matrices. */
@@ -52,6 +58,12 @@ static double exact_quantum(const ulm_field *field) {
     double most = 0;
     for (const ulm_volumes *block = field->held; block < field->held + field->n_held; block++) {
         const float complex *frame = ulm_volume(block, block->frames / 2, 0);
+        g_autofree float complex *fetched =
+            block->on_gpu ? g_new(float complex, ulm_frame_stride(block)) : NULL;
+        if (fetched) {
+            ulm_gpu()->download(fetched, frame, ulm_frame_stride(block) * sizeof *frame);
+            frame = fetched;
+        }
         double energy = 0;
         for (size_t v = 0; v < ulm_frame_stride(block); v++)
             energy += ulm_square(crealf(frame[v])) + ulm_square(cimagf(frame[v]));
@@ -69,9 +81,11 @@ static double sum_gram(const ulm_field *field, double complex *gram) {
     g_autofree double *part = g_new(double, count);
     double sampled = 0;
     for (size_t b = 0; b < field->n_held; b++) {
-        memset(part, 0, count * sizeof *part);
-        sampled +=
-            (double)add_to_gram(&field->held[b], sampling_stride(field), (double complex *)part);
+        const ulm_volumes *block = &field->held[b];
+        g_autoptr(GArray) voxels = choose_voxels(ulm_frame_stride(block), sampling_stride(field));
+        (block->on_gpu ? ulm_gpu_find_gram : find_gram)(block, ULM_ITEMS(voxels, size_t),
+                                                        voxels->len, (double complex *)part);
+        sampled += voxels->len;
         for (size_t i = 0; i < count; i++)
             ((double *)gram)[i] += rint(part[i] / quantum) * quantum;
     }
@@ -105,6 +119,7 @@ ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *optio
         n_removed++;
     }
     for (size_t i = 0; i < field->n_held && n_removed > 0; i++)
-        ulm_project_out(removed, n_removed, options->spare_bubbles ? *rank : 0, &field->held[i]);
+        (field->held[i].on_gpu ? ulm_gpu_project_out : ulm_project_out)(
+            removed, n_removed, options->spare_bubbles ? *rank : 0, &field->held[i]);
     return ULM_OK;
 }

@@ -2,6 +2,7 @@
  * compiled once per instruction set, and the stages call through the table of the best one. */
 #pragma once
 #include "base/number_type.h"
+#include "kernels/setups.h"
 
 #include <complex.h>
 #include <stdbool.h>
@@ -34,23 +35,7 @@ typedef struct {
     float sent[ULM_TILE_VOXELS]; /* the sample at which the wave reaches the voxel */
 } ulm_tile;
 
-typedef struct {
-    float position[3];
-    float half_length[2];     /* of a line, along x and y */
-    const ulm_lanes *samples; /* (sample, group) */
-} ulm_receiver;
-
-typedef struct {
-    float f_number;
-    float taper;             /* the share of the aperture that the window's cosine takes */
-    float cycles_per_sample; /* of the carrier, whose phase is 0 at sample 0 */
-    int n_samples;
-    size_t groups; /* of eight frames */
-} ulm_das_setup;
-
 /* The two-stage sum ---------------------------------------------------------------------------- */
-
-enum { ULM_ROWS_AT_ONCE = 8, ULM_ROW_TAPS = 4 };
 
 /** The way back from a row of voxels to a line. */
 typedef struct {
@@ -58,38 +43,9 @@ typedef struct {
     float late, cosine, sine;
 } ulm_line_delay;
 
-/** One shot's share of a voxel, the same in every row. */
-typedef struct {
-    uint32_t first; /* of the first stage's sums */
-    float weights[ULM_ROW_TAPS];
-    float complex rotation;
-} ulm_row_term;
+/* f-k ------------------------------------------------------------------------------------------ */
 
-/* f-k. Frequencies are in cycles per wavelength, so the carrier's k is 1 ---------------------- */
-
-enum { ULM_FK_TAPS = 4, ULM_FK_DEGREE = 4, ULM_HARMONIC_BLOCK = 8 };
-
-typedef struct {
-    float kz_step, lowest, highest;    /* the last two bound k */
-    float bins_per_k;                  /* of the data's spectrum, whose bin 0 is the carrier */
-    float cycles_per_k, cycles_per_kz; /* phases that move the origins of time and depth */
-    float edge[2],
-        per_slope[2]; /* of the aperture: where its cosine ends, and that cosine's cycles */
-    float polynomials[ULM_FK_TAPS][ULM_FK_DEGREE + 1]; /* the taps, by the fraction less a half */
-    int time_period, depth_period;
-    size_t components, n_shots;
-    bool is_flat; /* a linear array's image */
-} ulm_fk_setup;
-
-typedef struct {
-    float kx, ky;
-    float cycles;
-} ulm_fk_column;
-
-typedef struct {
-    float direction[3];
-    const float *mix; /* into each component; they are n_shots apart */
-} ulm_fk_shot;
+enum { ULM_HARMONIC_BLOCK = 8 };
 
 /** Cosines and sines for outputs spread evenly about 0: (block, harmonic from 0, output in the
  * block, cos and sin) at the distances of the first half from the middle. Harmonic 0's cosine is

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numeric.h"
-#include "kernels/kernels.h"
+#include "gpu/gpu.h"
 
 enum { FRAMES_MEASURED = 48 };
 
@@ -15,8 +15,7 @@ static void add_block(const ulm_volumes *block, const ulm_cells *cells, double *
     const size_t frames = MIN(FRAMES_MEASURED, block->frames), voxels = ulm_box_voxels(block->box);
     const double quartile_below_mean = 0.674 * 1.85 / sqrt((double)frames);
     g_autofree float *means = g_new(float, voxels), *levels = g_new(float, voxels);
-    ulm_best_kernels()->mean_power(block->iq, voxels, frames,
-                                   block->frames / frames * ulm_frame_stride(block), means, levels);
+    ulm_mean_power(block, frames, means, levels);
     g_autofree double *values = g_new(double, ulm_box_voxels(block->box));
     for (size_t cell = 0; cell < cells->count; cell++) {
         const ulm_box part = ulm_box_overlap(ulm_cell_box(cells, cell), block->box);

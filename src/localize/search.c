@@ -2,12 +2,14 @@
 
 #include "base/memory.h"
 #include "base/points.h"
+#include "localize/gpu_sites.h"
 
 typedef struct {
     const ulm_search *search;
     ulm_sites sites;
     float complex *volume;
     GArray *spots;
+    ulm_gpu_selector *on_gpu; /* NULL if the field is all on the host */
 } searching;
 
 static void visit(void *context, size_t block, size_t frame_index, const ulm_piece *pieces,
@@ -15,9 +17,13 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
     searching *s = context;
     const ulm_search *search = s->search;
     ulm_whitener *whitener = search->whitener;
-    ulm_whiten(whitener, block, pieces, n_pieces);
-    ulm_sites_select(&s->sites, &whitener->canvas, whitener->volume,
-                     search->every_voxel ? -1 : ULM_SEED_SHARE * search->threshold);
+    const float threshold = search->every_voxel ? -1 : ULM_SEED_SHARE * search->threshold;
+    if (s->on_gpu) {
+        ulm_gpu_select_sites(s->on_gpu, block, pieces, n_pieces, threshold, &s->sites);
+    } else {
+        ulm_whiten(whitener, block, pieces, n_pieces);
+        ulm_sites_select(&s->sites, &whitener->canvas, whitener->volume, threshold);
+    }
     ulm_sites_spread(&s->sites, s->volume);
     const ulm_frame frame = {search->calibration, &whitener->noise,   &s->sites,
                              search->threshold,   search->side_lobes, s->volume};
@@ -29,8 +35,9 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
 
 void ulm_search_frames(const ulm_search *search, size_t count) {
     const size_t length = search->whitener->canvas.length;
+    g_autoptr(ulm_gpu_selector) on_gpu = ulm_gpu_selector_new(search->whitener);
     searching s = {search, ulm_sites_new(length), ULM_BUFFER(float complex, length),
-                   ULM_ARRAY(ulm_spot)};
+                   ULM_ARRAY(ulm_spot), on_gpu};
     ulm_field_visit(search->whitener->field, count, visit, &s);
     ulm_sites_clear(&s.sites);
     g_free(s.volume);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MARGIN = 4 };
+enum { MARGIN = ULM_SITE_MARGIN };
 
 ulm_sites ulm_sites_new(size_t length) {
     return (ulm_sites){.runs = ULM_ARRAY(ulm_site_run),
@@ -35,11 +35,12 @@ static void mark_surroundings(ulm_sites *sites, size_t n_found) {
     }
 }
 
-static void keep_marked(ulm_sites *sites, const float complex *volume, size_t row) {
-    const uint8_t *end = sites->mask + row + sites->canvas.box.size[ULM_X];
-    for (const uint8_t *at = sites->mask + row; (at = memchr(at, 1, (size_t)(end - at)));) {
+static void keep_marked(ulm_sites *sites, const float complex *volume, const uint8_t *marks,
+                        size_t row) {
+    const uint8_t *end = marks + row + sites->canvas.box.size[ULM_X];
+    for (const uint8_t *at = marks + row; (at = memchr(at, 1, (size_t)(end - at)));) {
         const uint8_t *gap = memchr(at, 0, (size_t)(end - at));
-        const ulm_site_run run = {(uint32_t)(at - sites->mask), (uint32_t)((gap ? gap : end) - at)};
+        const ulm_site_run run = {(uint32_t)(at - marks), (uint32_t)((gap ? gap : end) - at)};
         memcpy(sites->values + sites->count, volume + run.first, run.count * sizeof *volume);
         g_array_append_val(sites->runs, run);
         sites->count += run.count;
@@ -47,17 +48,23 @@ static void keep_marked(ulm_sites *sites, const float complex *volume, size_t ro
     }
 }
 
-void ulm_sites_select(ulm_sites *sites, const ulm_canvas *canvas, const float complex *volume,
-                      float threshold) {
+void ulm_sites_keep(ulm_sites *sites, const ulm_canvas *canvas, const float complex *volume,
+                    const uint8_t *marks) {
     sites->canvas = *canvas;
     sites->count = 0;
     g_array_set_size(sites->runs, 0);
+    ULM_EACH_ROW (canvas->box, y, z)
+        keep_marked(sites, volume, marks, ulm_canvas_index(canvas, canvas->box.low[ULM_X], y, z));
+}
+
+void ulm_sites_select(ulm_sites *sites, const ulm_canvas *canvas, const float complex *volume,
+                      float threshold) {
+    sites->canvas = *canvas;
     memset(sites->mask, threshold < 0, canvas->length);
     if (threshold >= 0)
         mark_surroundings(
             sites, ulm_best_kernels()->find_above(volume, canvas->length, threshold, sites->found));
-    ULM_EACH_ROW (canvas->box, y, z)
-        keep_marked(sites, volume, ulm_canvas_index(canvas, canvas->box.low[ULM_X], y, z));
+    ulm_sites_keep(sites, canvas, volume, sites->mask);
 }
 
 void ulm_sites_spread(const ulm_sites *sites, float complex *volume) {

@@ -3,6 +3,8 @@
 #pragma once
 #include "localize/canvas.h"
 
+enum { ULM_SITE_MARGIN = 4 };
+
 /** Sites that follow one another along x. */
 typedef struct {
     uint32_t first,
@@ -27,6 +29,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_sites, ulm_sites_clear)
  *  negative threshold keeps all. */
 void ulm_sites_select(ulm_sites *sites, const ulm_canvas *canvas, const float complex *volume,
                       float threshold);
+
+/** Keeps the voxels whose mark is 1. */
+void ulm_sites_keep(ulm_sites *sites, const ulm_canvas *canvas, const float complex *volume,
+                    const uint8_t *marks);
 
 /** Lays the sites out on their canvas, with zeros between. */
 void ulm_sites_spread(const ulm_sites *sites, float complex *volume);

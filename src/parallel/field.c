@@ -2,12 +2,14 @@
 
 #include "base/memory.h"
 #include "base/points.h"
-#include "kernels/kernels.h"
+#include "gpu/gpu.h"
 
 ulm_field ulm_field_new(MPI_Comm team, const ulm_blocks *blocks, size_t most_frames,
                         size_t components) {
     ulm_field field = {.comm = team, .blocks = *blocks, .components = components};
     field.held = g_new0(ulm_volumes, blocks->count);
+    field.on_host = g_new0(float complex *, blocks->count);
+    field.on_gpu = g_new0(float complex *, blocks->count);
     for (size_t b = 0; b < blocks->count; b++) {
         if (ulm_block_owner(blocks, b, ulm_ranks(team)) != ulm_rank(team))
             continue;
@@ -15,13 +17,42 @@ ulm_field ulm_field_new(MPI_Comm team, const ulm_blocks *blocks, size_t most_fra
         ulm_volumes *held = &field.held[field.n_held++];
         *held = (ulm_volumes){NULL, ulm_block_core(blocks, b), 0, components};
         held->iq = ulm_buffer(most_frames * ulm_frame_stride(held), sizeof(float complex));
+        field.on_host[field.n_held - 1] = held->iq;
     }
     return field;
 }
 
+void ulm_field_reserve_gpu(ulm_field *field, size_t most_frames, double bytes) {
+    for (size_t i = 0; i < field->n_held; i++) {
+        const size_t needed =
+            most_frames * ulm_frame_stride(&field->held[i]) * sizeof(float complex);
+        bytes -= (double)needed;
+        field->on_gpu[i] = bytes >= 0 ? ulm_gpu()->allocate(needed, false) : NULL;
+    }
+}
+
+void ulm_field_move(ulm_field *field, bool to_gpu, bool copy) {
+    for (size_t i = 0; i < field->n_held; i++) {
+        ulm_volumes *held = &field->held[i];
+        if (!field->on_gpu[i] || held->on_gpu == to_gpu)
+            continue;
+        float complex *to = to_gpu ? field->on_gpu[i] : field->on_host[i];
+        if (copy)
+            (to_gpu ? ulm_gpu()->upload : ulm_gpu()->download)(
+                to, held->iq, held->frames * ulm_frame_stride(held) * sizeof *to);
+        held->iq = to;
+        held->on_gpu = to_gpu;
+    }
+}
+
 void ulm_field_clear(ulm_field *field) {
-    for (size_t i = 0; i < field->n_held; i++)
-        g_free(field->held[i].iq);
+    for (size_t i = 0; i < field->n_held; i++) {
+        g_free(field->on_host[i]);
+        if (field->on_gpu[i])
+            ulm_gpu()->release(field->on_gpu[i]);
+    }
+    g_free(field->on_host);
+    g_free(field->on_gpu);
     g_free(field->held);
     g_free(field->outbox);
     *field = (ulm_field){0};
@@ -58,6 +89,24 @@ static MPI_Request post(const ulm_field *field, ulm_volumes part, bool sending, 
     return request;
 }
 
+/* Messages arrive on the host. */
+static ulm_volumes inbox(const ulm_field *field, size_t i, ulm_frames batch) {
+    ulm_volumes all = field->held[i];
+    all.iq = field->on_host[i];
+    return ulm_volumes_part(&all, batch.first, batch.count);
+}
+
+static void upload_received(const ulm_field *field, const ulm_schedule *schedule, size_t round) {
+    for (size_t i = 0; i < field->n_held; i++)
+        for (int maker = 0; maker < ulm_ranks(field->comm) && field->held[i].on_gpu; maker++) {
+            const ulm_frames batch = ulm_batch_of(schedule, round, maker);
+            if (maker != ulm_rank(field->comm))
+                ulm_gpu()->upload(
+                    ulm_volume(&field->held[i], batch.first, 0), inbox(field, i, batch).iq,
+                    batch.count * ulm_frame_stride(&field->held[i]) * sizeof(float complex));
+        }
+}
+
 static void deliver(const ulm_field *field, const ulm_schedule *schedule, size_t round,
                     const ulm_volumes *targets) {
     const int me = ulm_rank(field->comm), ranks = ulm_ranks(field->comm);
@@ -68,10 +117,8 @@ static void deliver(const ulm_field *field, const ulm_schedule *schedule, size_t
             const ulm_frames batch = ulm_batch_of(schedule, round, maker);
             if (maker == owner || (me != maker && me != owner) || batch.count == 0)
                 continue;
-            const ulm_volumes part = me == maker
-                                         ? targets[b]
-                                         : ulm_volumes_part(&field->held[b - field->first_held],
-                                                            batch.first, batch.count);
+            const ulm_volumes part =
+                me == maker ? targets[b] : inbox(field, b - field->first_held, batch);
             MPI_Request request = post(field, part, me == maker, me == maker ? owner : maker);
             g_array_append_val(requests, request);
         }
@@ -112,6 +159,7 @@ ulm_status ulm_field_fill(ulm_field *field, size_t frames, size_t batch_frames,
             batch.count ? make(context, batch, targets, field->blocks.count, err) : ULM_OK;
         ULM_TRY(ulm_agree(field->comm, made, err));
         deliver(field, &schedule, round, targets);
+        upload_received(field, &schedule, round);
     }
     return ULM_OK;
 }

@@ -9,7 +9,8 @@ typedef struct {
     size_t frames, components;
     ulm_volumes *held; /* this rank's blocks, which are consecutive */
     size_t first_held, n_held;
-    float complex *outbox; /* a batch of the other ranks' blocks */
+    float complex **on_host, **on_gpu; /* each one's room; NULL on a GPU that has none for it */
+    float complex *outbox;             /* a batch of the other ranks' blocks */
 } ulm_field;
 
 /** Room for ensembles of up to `most_frames`. */
@@ -17,6 +18,12 @@ ulm_field ulm_field_new(MPI_Comm team, const ulm_blocks *blocks, size_t most_fra
                         size_t components);
 void ulm_field_clear(ulm_field *field);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_field, ulm_field_clear)
+
+/** Finds room on the GPU for as many blocks as `bytes` allow. */
+void ulm_field_reserve_gpu(ulm_field *field, size_t most_frames, double bytes);
+
+/** Moves the blocks that have room on the GPU there or back; their values too, if `copy`. */
+void ulm_field_move(ulm_field *field, bool to_gpu, bool copy);
 
 /** Frames `first` to `first + count - 1`. */
 typedef struct {
@@ -45,6 +52,7 @@ ulm_status ulm_field_fill(ulm_field *field, size_t frames, size_t batch_frames,
 typedef struct {
     const float complex *iq;
     ulm_box box, part;
+    bool on_gpu;
 } ulm_piece;
 
 typedef void ulm_block_visitor(void *context, size_t block, size_t frame, const ulm_piece *pieces,

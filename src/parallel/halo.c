@@ -2,6 +2,7 @@
  */
 #include "base/memory.h"
 #include "base/points.h"
+#include "gpu/gpu.h"
 #include "parallel/field.h"
 
 enum { FRAMES_AT_ONCE = 16 };
@@ -53,9 +54,14 @@ static void exchange(const ulm_field *field, const GArray *borders, const size_t
             continue;
         }
         const ulm_volumes *held = &field->held[b->from - field->first_held];
-        for (size_t f = 0; f < count; f++)
-            ulm_box_copy(b->part, ulm_volume(held, frames[f], 0), held->box, b->buffer + f * voxels,
-                         b->part);
+        for (size_t f = 0; f < count; f++) {
+            const ulm_volumes frame = ulm_volumes_part(held, frames[f], 1),
+                              packed = {b->buffer + f * voxels, b->part, 1, 1};
+            if (held->on_gpu)
+                ulm_gpu_copy(b->part, &frame, &packed);
+            else
+                ulm_box_copy(b->part, frame.iq, held->box, packed.iq, b->part);
+        }
         MPI_Isend(b->buffer, (int)(count * voxels), MPI_C_FLOAT_COMPLEX, b->to_rank, 0, field->comm,
                   &requests[pending++]);
     }
@@ -74,7 +80,8 @@ static size_t list_pieces(const ulm_field *field, const GArray *borders, size_t 
             pieces[count++] = (ulm_piece){iq, b->part, b->part};
         } else {
             const ulm_volumes *held = &field->held[b->from - field->first_held];
-            pieces[count++] = (ulm_piece){ulm_volume(held, frame, 0), held->box, b->part};
+            pieces[count++] =
+                (ulm_piece){ulm_volume(held, frame, 0), held->box, b->part, held->on_gpu};
         }
     }
     return count;

@@ -69,16 +69,18 @@ void ulm_gather(MPI_Comm comm, GArray *items) {
     g_array_append_vals(items, arrived->data, arrived->len);
 }
 
-static int ranks_on_node(MPI_Comm comm) {
+int ulm_ranks_on_node(MPI_Comm comm, int *rank) {
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     const int ranks = ulm_ranks(node);
+    *rank = ulm_rank(node);
     MPI_Comm_free(&node);
     return ranks;
 }
 
 double ulm_memory_limit(MPI_Comm comm, double configured_bytes) {
-    double limit = 0.9 * ulm_machine_bytes() / ranks_on_node(comm);
+    int rank = 0;
+    double limit = 0.9 * ulm_machine_bytes() / ulm_ranks_on_node(comm, &rank);
     MPI_Allreduce(MPI_IN_PLACE, &limit, 1, MPI_DOUBLE, MPI_MIN, comm);
     return isnan(configured_bytes) ? limit : configured_bytes;
 }

@@ -42,6 +42,9 @@ void ulm_gather(MPI_Comm comm, GArray *items);
  *  those that came here. */
 GArray *ulm_deal(MPI_Comm comm, GArray *items, const size_t *counts);
 
+/** How many ranks share this node, and which of them we are. */
+int ulm_ranks_on_node(MPI_Comm comm, int *rank);
+
 /** The memory that each rank may use: as configured, or if that is NaN its share of a node. */
 double ulm_memory_limit(MPI_Comm comm, double configured_bytes);
 

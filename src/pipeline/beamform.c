@@ -1,6 +1,7 @@
 /* Channel data to a volumes file. Ranks take batches of frames and write them side by side. */
 #include "base/memory.h"
 #include "formats/volumes.h"
+#include "gpu/gpu.h"
 #include "pipeline/plan.h"
 #include "pipeline/source.h"
 
@@ -18,6 +19,8 @@ static ulm_status write_ensemble(ulm_source *source, const ulm_ensemble *ensembl
         batch->frames = mine.count;
         ulm_status status =
             mine.count ? ulm_source_fill(source, ensemble, mine.first, batch, 1, err) : ULM_OK;
+        if (status == ULM_OK)
+            status = ulm_gpu_status(err);
         if (status == ULM_OK && mine.count)
             status = ulm_volumes_write(file, first, batch, err);
         ULM_TRY(ulm_agree(file->comm, status, err));
@@ -31,6 +34,7 @@ static ulm_status write_study(const ulm_study *study, const ulm_frames_file *fil
     const ulm_progress progress = ulm_progress_begin(listener, "beamforming");
     ulm_timer timer = ulm_timer_start();
     g_auto(ulm_source) source = ulm_source_new(study, &timer);
+    ULM_TRY(ulm_source_choose_device(&source, file->comm, listener, err));
     ulm_volumes batch = {.box = ulm_grid_box(&study->imaging.grid), .components = 1};
     g_autofree float complex *iq = ulm_buffer(
         ulm_source_needs(study).batch_frames * ulm_frame_stride(&batch), sizeof(float complex));

@@ -10,6 +10,8 @@
 static const char *const probe_kinds[] = {"auto", "matrix", "row-column", "linear", NULL};
 static const char *const time_zeros[] = {"auto", "origin", "first-firing", NULL};
 
+static const char *const devices[] = {"auto", "cpu", "cuda", NULL};
+
 static const ulm_param params[] = {
     {AT("input.files", files, ULM_PATHS),
      .help = "A path, a pattern or a list, relative to the configuration. Taken in natural order: "
@@ -156,6 +158,10 @@ static const ulm_param params[] = {
      .help = "Ranks that share an ensemble; by default, the fastest size that fits in memory."},
     {AT("parallel.memory_gb", memory_bytes, ULM_NUMBERS), .preset = "auto", .min = 0.01, .max = 1e5,
      .to_si = 1e9, .help = "The limit per rank; by default, an equal share of 90% of the node's."},
+
+    {AT("device", device, ULM_CHOICE), .preset = "auto", .choices = devices,
+     .help =
+         "`auto` uses GPUs if the build has CUDA and every rank's passes its check, else the CPU."},
 };
 
 const ulm_param_table ulm_config_table = {params, G_N_ELEMENTS(params), sizeof(ulm_config)};

@@ -9,6 +9,8 @@
 #include "simulate/scene.h"
 #include "track/link.h"
 
+typedef enum { ULM_DEVICE_AUTO, ULM_DEVICE_CPU, ULM_DEVICE_CUDA } ulm_device;
+
 typedef struct {
     char **files;
     bool continuous;
@@ -24,6 +26,7 @@ typedef struct {
     double map_step_m;
     int team_size;
     double memory_bytes;
+    ulm_device device;
 } ulm_config;
 
 extern const ulm_param_table ulm_config_table;

@@ -1,5 +1,6 @@
 /* The first two phases: calibration, and ensembles into points. */
 
+#include "gpu/gpu.h"
 #include "parallel/queue.h"
 #include "pipeline/phases.h"
 
@@ -36,7 +37,7 @@ static bool is_saved(detector *d, size_t ensemble) {
 static ulm_status localize_and_save(detector *d, const ulm_calibration *own, ulm_error *err) {
     ulm_running *run = d->run;
     const size_t ensemble = d->bench.in_hand;
-    ulm_localize_in_hand(&d->bench, ensemble < run->calibrated_on ? own : &d->shared);
+    ULM_TRY(ulm_localize_in_hand(&d->bench, ensemble < run->calibrated_on ? own : &d->shared, err));
     const ulm_status saved = ulm_rank(d->team.comm) == 0
                                  ? ulm_save_points(run->checkpoints, ensemble, run->calibrated_on,
                                                    &d->bench.findings, err)
@@ -62,6 +63,7 @@ static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
     ULM_TRY(
         ulm_agree(run->world, working ? ulm_load_and_filter(&d->bench, mine, err) : ULM_OK, err));
     g_auto(ulm_calibration) own = working ? ulm_calibrate_in_hand(&d->bench) : (ulm_calibration){0};
+    ULM_TRY(ulm_agree(run->world, ulm_gpu_status(err), err));
     unsigned long earliest = ulm_calibration_is_sound(&own) ? mine : none;
     MPI_Allreduce(MPI_IN_PLACE, &earliest, 1, MPI_UNSIGNED_LONG, MPI_MIN, run->world);
     run->calibrated_on = earliest;
@@ -94,6 +96,9 @@ static ulm_status process(detector *d, size_t ensemble, ulm_error *err) {
 static ulm_status detect(detector *d, ulm_error *err) {
     ulm_running *run = d->run;
     const size_t count = run->study->n_ensembles;
+    ULM_TRY(ulm_source_choose_device(&d->bench.source, run->world, run->listener, err));
+    run->on_gpu = d->bench.source.has_gpu;
+    ulm_lap(&run->timer, ULM_STAGE_READ);
     if (ulm_rank(run->world) == 0)
         run->calibrated_on = ulm_load_calibration(run->checkpoints, &d->shared);
     ulm_broadcast(run->world, 0, &run->calibrated_on, sizeof run->calibrated_on);

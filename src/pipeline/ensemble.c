@@ -1,7 +1,9 @@
 #include "pipeline/ensemble.h"
 
 #include "analysis/images.h"
+#include "clutter/gpu_clutter.h"
 #include "compound/compound.h"
+#include "gpu/gpu.h"
 
 ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_blocks *blocks, MPI_Comm team,
                                 ulm_timer *timer) {
@@ -42,22 +44,44 @@ static void take_image(ulm_workbench *bench, size_t image, size_t frames) {
     ulm_lap(bench->source.timer, ULM_STAGE_MAP);
 }
 
+static void make_field(ulm_workbench *bench, size_t components) {
+    const ulm_study *study = bench->source.study;
+    bench->field = ulm_field_new(bench->team, bench->blocks, study->longest_ensemble, components);
+    if (!bench->source.has_gpu)
+        return;
+    const double working = ulm_gpu_clutter_bytes(study->longest_ensemble) +
+                           ulm_localize_bytes(&study->imaging, bench->blocks, bench->field.n_held);
+    ulm_field_reserve_gpu(&bench->field, study->longest_ensemble,
+                          0.9 * bench->source.gpu_bytes - working);
+}
+
+/* Waits for the team's GPUs. Nothing that they made may be kept before this has succeeded. */
+static ulm_status check_gpus(const ulm_workbench *bench, ulm_error *err) {
+    return bench->source.has_gpu ? ulm_agree(bench->team, ulm_gpu_status(err), err) : ULM_OK;
+}
+
 ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error *err) {
     const ulm_study *study = bench->source.study;
     const ulm_beamform_needs needs = ulm_source_needs(study);
     ulm_field *field = &bench->field;
     if (!field->held)
-        *field =
-            ulm_field_new(bench->team, bench->blocks, study->longest_ensemble, needs.components);
+        make_field(bench, needs.components);
     bench->in_hand = ensemble;
+    ulm_field_move(field, study->first.has_channels, false);
     ULM_TRY(ulm_field_fill(field, study->ensembles[ensemble].frames, needs.batch_frames,
                            make_frames, bench, err));
+    ulm_field_move(field, true, true);
     ulm_lap(bench->source.timer, ULM_STAGE_EXCHANGE);
+    ULM_TRY(check_gpus(bench, err));
+    ulm_lap(bench->source.timer, ULM_STAGE_BEAMFORM);
     take_image(bench, ULM_B_MODE, ULM_LANE_FRAMES);
     ULM_TRY(ulm_error_at(ulm_clutter_filter(field, &study->config.clutter,
                                             &bench->findings.clutter_rank,
                                             bench->findings.singular_values, err),
                          study->paths[study->ensembles[ensemble].file], err));
+    if (needs.components > 1)
+        ulm_field_move(field, false, true);
+    ULM_TRY(check_gpus(bench, err));
     ulm_lap(bench->source.timer, ULM_STAGE_CLUTTER);
     if (needs.components > 1) {
         g_auto(ulm_compounding) compounding =
@@ -69,10 +93,13 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error 
     return ULM_OK;
 }
 
-ulm_calibration ulm_calibrate_in_hand(const ulm_workbench *bench) {
+ulm_calibration ulm_calibrate_in_hand(ulm_workbench *bench) {
     const ulm_study *study = bench->source.study;
+    const bool was_on_gpu = bench->field.held->on_gpu;
+    ulm_field_move(&bench->field, false, true);
     const ulm_calibration own =
         ulm_calibrate(&bench->field, &study->imaging, &study->config.localize);
+    ulm_field_move(&bench->field, was_on_gpu, false);
     ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
     return own;
 }
@@ -81,11 +108,13 @@ static void report_localization(void *context, double fraction) {
     report(context, 0.8 + 0.2 * fraction);
 }
 
-void ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration) {
+ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration,
+                                ulm_error *err) {
     GArray *points = g_array_set_size(bench->findings.points, 0);
     ulm_localize(&bench->field, calibration, &bench->source.study->config.localize,
                  report_localization, bench, points);
     ulm_gather(bench->team, points);
     g_array_sort(points, ulm_point_order);
     ulm_lap(bench->source.timer, ULM_STAGE_LOCALIZE);
+    return check_gpus(bench, err);
 }

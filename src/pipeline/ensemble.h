@@ -31,5 +31,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_workbench, ulm_workbench_clear)
 /* These are collective on the team. The first comes before the others. */
 
 ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error *err);
-ulm_calibration ulm_calibrate_in_hand(const ulm_workbench *bench);
-void ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration);
+ulm_calibration ulm_calibrate_in_hand(ulm_workbench *bench);
+ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration,
+                                ulm_error *err);

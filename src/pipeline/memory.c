@@ -24,7 +24,7 @@ static ulm_status track_study(ulm_workbench *bench, GArray *tracks, ulm_error *e
             ulm_calibration_clear(&calibration);
             calibration = ulm_calibrate_in_hand(bench);
         }
-        ulm_localize_in_hand(bench, &calibration);
+        ULM_TRY(ulm_localize_in_hand(bench, &calibration, err));
         GArray *points = bench->findings.points;
         for (guint i = 0; i < points->len; i++)
             g_array_index(points, ulm_point, i).frame += (int64_t)ensemble->first_frame;
@@ -56,6 +56,7 @@ ulm_status ulm_track_samples(MPI_Comm comm, const ulm_settings *configuration,
     ULM_TRY(ulm_study_of_array(comm, &config, g_steal_pointer(&array), &study, err));
     ULM_TRY(ulm_make_plan(comm, &study, &plan, err));
     g_auto(ulm_workbench) bench = ulm_workbench_new(&study, &plan.blocks, comm, &timer);
+    ULM_TRY(ulm_source_choose_device(&bench.source, comm, NULL, err));
     ULM_TRY(track_study(&bench, tracks, err));
     *rows = g_array_steal(tracks, n_rows);
     return ULM_OK;

@@ -14,6 +14,7 @@ typedef struct {
     const ulm_checkpoints *checkpoints;
     ulm_timer timer;
     size_t calibrated_on;
+    bool on_gpu;
 } ulm_running;
 
 /** Calibrates, then turns each ensemble into saved points. Sets `calibrated_on`. */

@@ -43,7 +43,7 @@ static ulm_status track_and_write(ulm_running *run, const char *source, const ch
                                 .source = source,
                                 .settings = settings,
                                 .inputs = inputs,
-                                .kernels = ulm_best_kernels()->name,
+                                .kernels = run->on_gpu ? "cuda" : ulm_best_kernels()->name,
                                 .ranks = ulm_ranks(run->world)};
     g_auto(ulm_map) map = ulm_map_new(&header.map_grid);
     g_autofree char *spool_stem = g_build_filename(run->checkpoints->folder, "tracks", NULL);

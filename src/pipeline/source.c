@@ -1,6 +1,8 @@
 #include "pipeline/source.h"
 
+#include "gpu/gpu.h"
 #include "kernels/kernels.h"
+#include "pipeline/gpu_check.h"
 
 ulm_beamform_needs ulm_source_needs(const ulm_study *study) {
     ulm_beamform_needs needs = study->first.has_channels
@@ -10,7 +12,50 @@ ulm_beamform_needs ulm_source_needs(const ulm_study *study) {
     return needs;
 }
 
+static void leave_gpu(ulm_source *source) {
+    g_clear_pointer(&source->gpu_beamformer, ulm_gpu_beamformer_free);
+    ulm_gpu_close();
+    source->has_gpu = false;
+}
+
+static ulm_status take_gpu(ulm_source *source, MPI_Comm world, ulm_error *err) {
+    const ulm_study *study = source->study;
+    int rank = 0;
+    const int ranks = ulm_ranks_on_node(world, &rank), gpus = ulm_gpu_open(rank);
+    ULM_TRY(ulm_agree(world, ulm_gpu_status(err), err));
+    ULM_TRY(ulm_agree(
+        world, ulm_check_gpu(study->first.has_channels ? &study->beamforming : NULL, err), err));
+    if (study->first.has_channels)
+        source->gpu_beamformer = ulm_gpu_beamformer_new(&study->beamforming);
+    ULM_TRY(ulm_agree(world, ulm_gpu_status(err), err));
+    const int sharers = ranks / gpus + (rank % gpus < ranks % gpus);
+    source->gpu_bytes = (double)ulm_gpu()->free_bytes() / sharers;
+    source->has_gpu = true;
+    MPI_Barrier(world); /* so that all have looked before any takes its share */
+    return ULM_OK;
+}
+
+ulm_status ulm_source_choose_device(ulm_source *source, MPI_Comm world,
+                                    const ulm_listener *listener, ulm_error *err) {
+    const ulm_device device = source->study->config.device;
+    if (device == ULM_DEVICE_CUDA && !ulm_gpu())
+        return ulm_refuse(err, "device is cuda, but this build lacks -DVASCULUM_CUDA=ON");
+    if (device == ULM_DEVICE_CPU || !ulm_gpu())
+        return ULM_OK;
+    const ulm_status status = take_gpu(source, world, err);
+    if (status == ULM_OK) {
+        ulm_say(listener, "device: %s", ulm_gpu()->name());
+        return ULM_OK;
+    }
+    leave_gpu(source);
+    if (device == ULM_DEVICE_CUDA)
+        return ulm_error_at(status, "device is cuda", err);
+    ulm_say(listener, "device: cpu, as %s", err->text);
+    return ULM_OK;
+}
+
 void ulm_source_clear(ulm_source *source) {
+    leave_gpu(source);
     ulm_recording_clear(&source->opened);
     g_clear_pointer(&source->beamformer, ulm_beamformer_free);
 }
@@ -31,10 +76,14 @@ static ulm_status read_channels(void *context, ulm_channel_request request, ulm_
 
 static ulm_status beamform(ulm_source *source, const ulm_volumes *targets, size_t n_targets,
                            ulm_error *err) {
-    if (!source->beamformer)
+    if (!source->beamformer && !source->has_gpu)
         source->beamformer = ulm_beamformer_new(&source->study->beamforming);
-    const ulm_status status = ulm_beamformer_run(source->beamformer, read_channels, source,
-                                                 source->first_in_file, targets, n_targets, err);
+    const size_t first = source->first_in_file;
+    const ulm_status status = source->has_gpu
+                                  ? ulm_gpu_beamformer_run(source->gpu_beamformer, read_channels,
+                                                           source, first, targets, n_targets, err)
+                                  : ulm_beamformer_run(source->beamformer, read_channels, source,
+                                                       first, targets, n_targets, err);
     ulm_lap(source->timer, ULM_STAGE_BEAMFORM);
     return status;
 }

@@ -1,6 +1,7 @@
 /* Gives a study's volumes, by beamforming or by reading them, with one file open at a time. */
 #pragma once
 #include "base/progress.h"
+#include "beamform/gpu_beamformer.h"
 #include "pipeline/study.h"
 
 typedef struct {
@@ -9,7 +10,9 @@ typedef struct {
     ulm_recording opened; /* if the study has several files */
     size_t first_in_file; /* of the batch in hand */
     ulm_beamformer *beamformer;
-
+    ulm_gpu_beamformer *gpu_beamformer;
+    bool has_gpu;
+    double gpu_bytes; /* this rank's share of what its beamformer leaves */
 } ulm_source;
 
 ulm_beamform_needs ulm_source_needs(const ulm_study *study);
@@ -18,6 +21,10 @@ ulm_beamform_needs ulm_source_needs(const ulm_study *study);
 static inline ulm_source ulm_source_new(const ulm_study *study, ulm_timer *timer) {
     return (ulm_source){.study = study, .timer = timer};
 }
+
+/** Takes up a GPU on every rank or on none, as the configuration's `device` says. Collective. */
+ulm_status ulm_source_choose_device(ulm_source *source, MPI_Comm world,
+                                    const ulm_listener *listener, ulm_error *err);
 
 void ulm_source_clear(ulm_source *source);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_source, ulm_source_clear)

@@ -127,7 +127,8 @@ static double complex delayed(const ulm_das_setup *setup, const ulm_tile *tile, 
     const double at = tile->sent[voxel] + ulm_length(offset), late = at - floor(at);
     if (at < 0 || at >= setup->n_samples - 1)
         return 0;
-    const ulm_lanes *before = receiver->samples + (size_t)at * setup->groups + group;
+    const ulm_lanes *before =
+        (const ulm_lanes *)receiver->samples + (size_t)at * setup->groups + group;
     return weight * ulm_turn(at * setup->cycles_per_sample) *
            ((1 - late) * before->frame[frame] + late * before[setup->groups].frame[frame]);
 }

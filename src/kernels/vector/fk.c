@@ -46,25 +46,6 @@ INLINE void look_up(const ulm_fk_setup *s, const ulm_fk_column *column, const fl
     }
 }
 
-/* The kz between which the band and the aperture can hold anything; false if there are none. */
-INLINE bool kz_range(const ulm_fk_setup *s, const ulm_fk_column *column, const float n[3],
-                     int range[2]) {
-    const float lateral[2] = {column->kx, column->ky};
-    float k[2] = {s->lowest, s->highest}, kz[2];
-    for (int axis = 0; axis < 2; axis++) {
-        const float widest =
-            s->edge[axis] / sqrtf(1 + s->edge[axis] * s->edge[axis]) + fabsf(n[axis]);
-        k[0] = fabsf(lateral[axis]) > k[0] * widest ? fabsf(lateral[axis]) / widest : k[0];
-    }
-    for (int end = 0; end < 2; end++) {
-        const float x = lateral[0] - k[end] * n[0], y = lateral[1] - k[end] * n[1];
-        const float square = k[end] * k[end] - x * x - y * y;
-        kz[end] = k[end] * n[2] + sqrtf(square > 0 ? square : 0);
-        range[end] = (int)(kz[end] / s->kz_step) + 1;
-    }
-    return k[0] < k[1] && range[0] < range[1];
-}
-
 INLINE void add_looked_up(const ulm_fk_setup *s, const lookup *l, int first, int count,
                           const float *mix, size_t components, const ulm_lanes *spectrum,
                           ulm_lanes *out) {
@@ -91,7 +72,7 @@ bool KERNEL(migrate)(const ulm_fk_setup *setup, const ulm_fk_column *column,
 #define COUNTED(i) 2 * (i), 2 * (i) + 1
     const vec counting = {EACH_PAIR(COUNTED)};
     int range[2];
-    if (!kz_range(setup, column, shot->direction, range))
+    if (!ulm_kz_range(setup, column, shot->direction, range))
         return false;
     for (int first = range[0]; first < range[1]; first += AT_ONCE * VEC_FLOATS) {
         lookup lookups[AT_ONCE];

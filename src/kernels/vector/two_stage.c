@@ -69,8 +69,8 @@ void KERNEL(add_row_terms)(const ulm_lanes *sums, const ulm_row_term *terms, siz
                 UNROLLED
                 for (size_t t = 1; t < ULM_ROW_TAPS; t++)
                     value += term->weights[t] * from[t * TAP_STRIDE + i];
-                by_cosine[i] += crealf(term->rotation) * value;
-                by_sine[i] += cimagf(term->rotation) * value;
+                by_cosine[i] += term->cosine * value;
+                by_sine[i] += term->sine * value;
             }
         }
         UNROLLED

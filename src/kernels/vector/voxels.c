@@ -22,12 +22,7 @@ void KERNEL(mean_power)(const float complex *values, size_t voxels, size_t frame
         const float *parts = (const float *)(values + f * frame_stride);
         for (size_t i = 0; i < voxels; i++) {
             const float power = POWER(i);
-            int32_t bits = 0;
-            memcpy(&bits, &power, sizeof bits);
-            /* A float's bits are its logarithm, linear within an octave; a parabola mends that. */
-            const float within = (float)(bits & 0x7fffff) * 0x1p-23F;
-            mean_log2[i] +=
-                share * ((float)bits * 0x1p-23F - 127 + 0.3466F * within * (1 - within));
+            mean_log2[i] += share * ulm_rough_log2(power);
             mean[i] += share * power;
         }
     }
