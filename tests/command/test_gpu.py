@@ -85,9 +85,9 @@ def test_a_bad_sample_gets_the_cpus_message(gpu, scene, tmp_path):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("megabytes", [175, 190])
-def test_blocks_without_room_stay_on_the_host(emulated, scene, result, tmp_path, megabytes):
-    found = run(scene, tmp_path, CUDA, env={"GPU_BYTES": f"{megabytes}e6"})
+@pytest.mark.parametrize("blocks", [0, 1])
+def test_blocks_without_room_stay_on_the_host(emulated, scene, result, tmp_path, blocks):
+    found = run(scene, tmp_path, CUDA, env={"GPU_BLOCKS": str(1 + blocks)})  # one for the check
     assert agreement(found, result, wavelengths=0.01) > 0.98
 
 
@@ -120,6 +120,10 @@ def test_a_gpu_that_fails_later_leaves_no_result(emulated, scene, tmp_path, comm
     done = vasculum(*arguments, settings=settings, env=env, status=1)
     assert "fell off the bus" in done.stderr
     assert {path.name for path in tmp_path.rglob("*") if path.is_file()} <= {"calibration.h5"}
+
+
+def test_auto_gives_the_cpus_points(scene, result, tmp_path):
+    assert agreement(result, run(scene, tmp_path, CPU), wavelengths=0.01) > 0.98
 
 
 def test_a_build_without_cuda_says_so(scene, tmp_path):

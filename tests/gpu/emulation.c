@@ -1,6 +1,7 @@
 /* The GPU's table on the host, a thread at a time. The environment can make it misbehave:
- * GPU_BYTES limits its memory, GPU_SKIPS names a kernel that silently does nothing, and
- * GPU_FAILS_AT counts the launches until it fails (0 for no driver). */
+ * GPU_BYTES limits its memory, GPU_BLOCKS the blocks that it ever finds room for, GPU_SKIPS names a
+ * kernel that silently does nothing, and GPU_FAILS_AT counts the launches until it fails (0 for no
+ * driver). */
 #include "gpu/driver.h"
 
 #include <cblas.h>
@@ -10,7 +11,7 @@
 #include <malloc.h>
 
 static const char *failure;
-static double bytes_left, launches_left;
+static double bytes_left, blocks_left, launches_left;
 
 static double setting(const char *name, double otherwise) {
     return g_getenv(name) ? g_ascii_strtod(g_getenv(name), NULL) : otherwise;
@@ -32,6 +33,7 @@ ULM_GPU_KERNELS(DEFINE_LAUNCH)
 static int open_gpu(int rank_on_node) {
     (void)rank_on_node;
     bytes_left = setting("GPU_BYTES", 1e10);
+    blocks_left = setting("GPU_BLOCKS", 1e10);
     launches_left = setting("GPU_FAILS_AT", -1);
     failure = launches_left == 0 ? "there is no driver" : NULL;
     return 1;
@@ -53,6 +55,8 @@ static const char *fault(void) {
 }
 
 static void *allocate(size_t bytes, bool needed) {
+    if (!needed && --blocks_left < 0)
+        return NULL;
     if (!failure && needed && (double)bytes > bytes_left)
         failure = "out of memory";
     void *memory = failure || (double)bytes > bytes_left ? NULL : g_malloc0(bytes);
