@@ -98,7 +98,7 @@ static void plan_plain_sum(sums *s, ulm_das *d, size_t shot, const ulm_half *h, 
 }
 
 static size_t planes_at_once(const ulm_sum_lines_arguments *half) {
-    return MAX(SUMS_AT_ONCE / half->n_sums / half->out.size[1 - half->along], 1);
+    return MAX(SUMS_AT_ONCE / MAX(half->n_sums * half->out.size[1 - half->along], 1), 1);
 }
 
 static void plan_half(sums *s, ulm_two_stage_plan *t, const ulm_half *h) {
