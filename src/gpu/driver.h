@@ -14,10 +14,11 @@ extern "C" {
 #endif
 
 /** Each NAME has ulm_NAME_arguments and ulm_NAME_thread. */
+// clang-format off
 #define ULM_GPU_KERNELS(X)                                                                         \
-    X(resample)                                                                                    \
-    X(long_sum) X(short_sum) X(sum_lines) X(add_terms) X(migrate) X(copy_box) X(mean_power)        \
-        X(gather) X(refit) X(mark_sites) X(keep_sites)
+    X(resample) X(long_sum) X(short_sum) X(sum_lines) X(add_terms) X(migrate)                      \
+    X(copy_box) X(mean_power) X(gather) X(refit) X(mark_sites) X(keep_sites)
+// clang-format on
 
 #define ULM_DECLARE_LAUNCH(name)                                                                   \
     void (*name)(size_t threads, const ulm_##name##_arguments *arguments);
