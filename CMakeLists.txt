@@ -4,7 +4,7 @@ project(vasculum VERSION 0.1.0 LANGUAGES C
 include(GNUInstallDirs)
 
 set(VASCULUM_BLAS openblas CACHE STRING "The pkg-config name of a BLAS with CBLAS and LAPACK")
-option(VASCULUM_CUDA "Build the GPU back end, which needs CUDA 12 or later" OFF)
+option(VASCULUM_CUDA "Build the GPU back end, which needs CUDA 13" OFF)
 option(VASCULUM_TESTS "Build the tests, which need Criterion" OFF)
 option(VASCULUM_FUZZ "Build the libFuzzer target, which needs Clang" OFF)
 option(VASCULUM_WERROR "Treat warnings as errors" OFF)

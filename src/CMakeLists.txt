@@ -41,7 +41,7 @@ set_target_properties(vasculum_library PROPERTIES OUTPUT_NAME vasculum EXPORT_NA
   VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 if(VASCULUM_CUDA)
-  find_package(CUDAToolkit 12 REQUIRED)
+  find_package(CUDAToolkit REQUIRED)
   add_library(cuda_driver OBJECT gpu/cuda.cu)
   target_include_directories(cuda_driver PRIVATE .)
   # In place of the flags for C.

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cublas_v2.h>
 #include <cufft.h>
+#include <initializer_list>
 
 namespace {
 

@@ -159,7 +159,7 @@ static const ulm_param params[] = {
     {AT("parallel.memory_gb", memory_bytes, ULM_NUMBERS), .preset = "auto", .min = 0.01, .max = 1e5,
      .to_si = 1e9, .help = "The limit per rank; by default, an equal share of 90% of the node's."},
 
-    {AT("device", device, ULM_CHOICE), .preset = "auto", .choices = devices,
+    {AT("device", device, ULM_CHOICE), .preset = "cpu", .choices = devices,
      .help =
          "`auto` uses GPUs if the build has CUDA and every rank's passes its check, else the CPU."},
 };

@@ -48,10 +48,12 @@ static ulm_status read_noise(void *context, ulm_channel_request request, ulm_cha
     return ULM_OK;
 }
 
-static ulm_status check_beamformer(ulm_beamform_job job, ulm_error *err) {
+/* `aside` moves the block along x and y: 0 is the grid's first corner and 1 its middle. */
+static ulm_status check_beamformer(ulm_beamform_job job, int aside, size_t frames, ulm_error *err) {
     const ulm_acquisition *a = job.acquisition;
     ULM_EACH_AXIS (k) {
-        const int size = MIN(job.grid.size[k], EDGE), skipped = (job.grid.size[k] - size) / 2;
+        const int size = MIN(job.grid.size[k], EDGE),
+                  skipped = (job.grid.size[k] - size) / 2 * (k == ULM_Z ? 1 : aside);
         job.grid.origin_m[k] = ulm_grid_at(&job.grid, k, skipped);
         job.grid.size[k] = size;
     }
@@ -61,7 +63,7 @@ static ulm_status check_beamformer(ulm_beamform_job job, ulm_error *err) {
     ulm_random random = {1};
     for (size_t i = 0; i < floats; i++)
         samples[i] = (float)ulm_uniform(&random, -1, 1);
-    ulm_volumes out = {NULL, ulm_grid_box(&job.grid), MIN(FRAMES, needs.batch_frames),
+    ulm_volumes out = {NULL, ulm_grid_box(&job.grid), MIN(frames, needs.batch_frames),
                        needs.components};
     const size_t count = out.frames * ulm_frame_stride(&out);
     g_autofree float complex *both = ULM_BUFFER(float complex, 2 * count);
@@ -126,8 +128,10 @@ static ulm_status filter_and_select(bool on_gpu, void *sites, ulm_error *err) {
 
 ulm_status ulm_check_gpu(const ulm_beamform_job *job, ulm_error *err) {
     g_autofree float complex *both = ULM_BUFFER(float complex, 2 * VALUES);
-    if (job)
-        ULM_TRY(check_beamformer(*job, err));
+    if (job) { /* a short batch, and voxels past a line's end, take other kernels */
+        ULM_TRY(check_beamformer(*job, 1, FRAMES, err));
+        ULM_TRY(check_beamformer(*job, 0, 3, err));
+    }
     ULM_TRY(filter_and_select(false, both, err));
     ULM_TRY(filter_and_select(true, both + VALUES, err));
     return compare(both, VALUES, "filtered sites", err);

@@ -9,12 +9,14 @@ import h5py
 import numpy as np
 import program
 import pytest
+import writers
 from program import ROW_COLUMN, agreement, beamform, run, simulate, vasculum
+from test_channel_formats import FORMATS, RF
 
 CPU_BUILD = program.PROGRAM
 EMULATED = CPU_BUILD.with_name("vasculum_emulated")
 GPU_BUILD = Path(os.environ.get("VASCULUM_GPU", EMULATED))
-CPU, CUDA = {"device": "cpu"}, {"device": "cuda"}
+AUTO, CPU, CUDA = ({"device": name} for name in ("auto", "cpu", "cuda"))
 WIDE = {"grid.x_mm": [-3, 3], "grid.step_mm": [0.13, 0.1, 0.09]}
 
 
@@ -28,13 +30,26 @@ def emulated(monkeypatch):
     monkeypatch.setattr(program, "PROGRAM", EMULATED)
 
 
+def volumes_error(scene, settings):
+    """The largest difference, over the largest value."""
+    expected = beamform(scene, scene / "cpu.h5", settings | CPU)
+    found = beamform(scene, scene / "gpu.h5", settings | CUDA)
+    error = np.abs(found - expected).max() / np.abs(expected).max()
+    print("error", error)
+    return error
+
+
 @pytest.mark.parametrize(
     ("method", "changes", "settings"),
     [
         ("das", {}, {}),
         ("das", {}, {"beamform.window": "tukey", "beamform.matched_filter": False}),
         ("das", ROW_COLUMN, {}),
+        ("das", {"focus": -0.006}, {}),
+        ("das", {"firings_per_angle": 4}, {}),
         ("fk", {}, {}),
+        ("fk", {"firings_per_angle": 4}, {}),
+        ("fk", {"angles_deg": [[2, 0], [2, 0]]}, {"beamform.firing_weights": [1, -0.5]}),
         ("fk", {}, WIDE | {"beamform.window": "hann"}),
         ("two-stage", ROW_COLUMN, {}),
         ("two-stage", ROW_COLUMN, WIDE | {"beamform.window": "tukey"}),
@@ -42,10 +57,22 @@ def emulated(monkeypatch):
 )
 def test_volumes_are_the_cpus(gpu, tmp_path, method, changes, settings):
     scene = simulate(tmp_path, frames=19, **changes)
-    settings = settings | {"beamform.method": method}
-    expected = beamform(scene, tmp_path / "cpu.h5", settings | CPU)
-    found = beamform(scene, tmp_path / "gpu.h5", settings | CUDA)
-    assert np.abs(found - expected).max() < 1e-4 * np.abs(expected).max()
+    assert volumes_error(scene, settings | {"beamform.method": method}) < 1e-4
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_stored_layout_gives_the_cpus_volumes(gpu, tmp_path, name):
+    channels = writers.load_channels(simulate(tmp_path, **RF))
+    channels.scene = tmp_path
+    assert volumes_error(tmp_path, FORMATS[name](tmp_path, channels)) < 1e-4
+
+
+@pytest.mark.parametrize("method", ["das", "fk"])
+def test_a_linear_array_gives_the_cpus_volumes(gpu, shared, tmp_path, method):
+    described = vasculum("info", shared / "data/PWI_disk.mat", "--config").stdout
+    (tmp_path / "config.yaml").write_text(described)
+    grid = {"x_mm": [-14, 14], "y_mm": [0, 0], "z_mm": [10, 36], "step_mm": 0.2}
+    assert volumes_error(tmp_path, {"grid": grid, "beamform.method": method}) < 1e-4
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -108,7 +135,7 @@ def test_auto_goes_on_and_cuda_stops(emulated, scene, result, tmp_path, trouble,
     stopped = vasculum(*arguments, settings=CUDA, env=trouble, status=1, ranks=2)
     assert len(re.findall(f"vasculum: device is cuda: .*{cause}", stopped.stderr)) == 1
     assert not list(tmp_path.rglob("*.h5"))
-    done = vasculum(*arguments, env=trouble)
+    done = vasculum(*arguments, settings=AUTO, env=trouble)
     assert re.search(f"device: cpu, as .*{cause}", done.stdout + done.stderr)
     assert agreement(tmp_path / "result.h5", result, wavelengths=1e-9) == 1
 
@@ -116,14 +143,14 @@ def test_auto_goes_on_and_cuda_stops(emulated, scene, result, tmp_path, trouble,
 @pytest.mark.parametrize(("command", "launches"), [("run", 200), ("run", 700), ("beamform", 200)])
 def test_a_gpu_that_fails_later_leaves_no_result(emulated, scene, tmp_path, command, launches):
     arguments = (command, scene / "config.yaml", "-o", tmp_path / "out")
-    env, settings = {"GPU_FAILS_AT": str(launches)}, {"beamform.method": "fk"}
+    env, settings = {"GPU_FAILS_AT": str(launches)}, AUTO | {"beamform.method": "fk"}
     done = vasculum(*arguments, settings=settings, env=env, status=1)
     assert "fell off the bus" in done.stderr
     assert {path.name for path in tmp_path.rglob("*") if path.is_file()} <= {"calibration.h5"}
 
 
 def test_auto_gives_the_cpus_points(scene, result, tmp_path):
-    assert agreement(result, run(scene, tmp_path, CPU), wavelengths=0.01) > 0.98
+    assert agreement(result, run(scene, tmp_path, AUTO), wavelengths=0.01) > 0.98
 
 
 def test_a_build_without_cuda_says_so(scene, tmp_path):
