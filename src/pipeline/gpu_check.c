@@ -48,12 +48,13 @@ static ulm_status read_noise(void *context, ulm_channel_request request, ulm_cha
     return ULM_OK;
 }
 
-/* `aside` moves the block along x and y: 0 is the grid's first corner and 1 its middle. */
-static ulm_status check_beamformer(ulm_beamform_job job, int aside, size_t frames, ulm_error *err) {
+/* The block lies at the grid's middle depth, and along x and y in its middle or first corner. */
+static ulm_status check_beamformer(ulm_beamform_job job, bool in_corner, size_t frames,
+                                   ulm_error *err) {
     const ulm_acquisition *a = job.acquisition;
     ULM_EACH_AXIS (k) {
-        const int size = MIN(job.grid.size[k], EDGE),
-                  skipped = (job.grid.size[k] - size) / 2 * (k == ULM_Z ? 1 : aside);
+        const int size = MIN(job.grid.size[k], EDGE);
+        const int skipped = in_corner && k != ULM_Z ? 0 : (job.grid.size[k] - size) / 2;
         job.grid.origin_m[k] = ulm_grid_at(&job.grid, k, skipped);
         job.grid.size[k] = size;
     }
@@ -129,8 +130,8 @@ static ulm_status filter_and_select(bool on_gpu, void *sites, ulm_error *err) {
 ulm_status ulm_check_gpu(const ulm_beamform_job *job, ulm_error *err) {
     g_autofree float complex *both = ULM_BUFFER(float complex, 2 * VALUES);
     if (job) { /* a short batch, and voxels past a line's end, take other kernels */
-        ULM_TRY(check_beamformer(*job, 1, FRAMES, err));
-        ULM_TRY(check_beamformer(*job, 0, 3, err));
+        ULM_TRY(check_beamformer(*job, false, FRAMES, err));
+        ULM_TRY(check_beamformer(*job, true, 3, err));
     }
     ULM_TRY(filter_and_select(false, both, err));
     ULM_TRY(filter_and_select(true, both + VALUES, err));

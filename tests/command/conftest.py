@@ -1,5 +1,6 @@
 import pytest
-from program import ROOT, ROW_COLUMN, run, simulate
+import writers
+from program import RF, ROOT, ROW_COLUMN, run, simulate
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +17,15 @@ def row_column_scene(tmp_path_factory):
 @pytest.fixture(scope="session")
 def result(scene, tmp_path_factory):
     return run(scene, tmp_path_factory.mktemp("result"))
+
+
+@pytest.fixture(scope="session")
+def original(tmp_path_factory):
+    """An RF recording's channels, to write in other formats, with its scene and result."""
+    scene = simulate(tmp_path_factory.mktemp("rf"), **RF)
+    channels = writers.load_channels(scene)
+    channels.scene, channels.result = scene, run(scene, scene)
+    return channels
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,8 @@ SMALL_SCENE = {
     "tissue_scatterers": 150,
     "noise_db": -2,
 }
+ANGLES = [[0, 0], [-3, 1], [3, -2]]
+RF = {"rf": True, "tissue_db": 30, "angles_deg": ANGLES}
 ROW_COLUMN = {
     "probe": "row-column",
     "elements": 24,

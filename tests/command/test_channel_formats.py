@@ -6,6 +6,8 @@ import pytest
 import pyuff_ustb
 import writers
 from program import (
+    ANGLES,
+    RF,
     ROW_COLUMN,
     agreement,
     beamform,
@@ -21,8 +23,6 @@ from writers import cell, save_mat, vantage
 
 pytestmark = pytest.mark.xdist_group("channel formats")
 
-ANGLES = [[0, 0], [-3, 1], [3, -2]]
-RF = {"rf": True, "tissue_db": 30, "angles_deg": ANGLES}
 DESCRIBED = {
     "input": {
         "center_frequency_mhz": 7.8125,
@@ -33,14 +33,6 @@ DESCRIBED = {
     "input.angles_deg": ANGLES,
     "probe": {"kind": "matrix", "elements": 12, "pitch_mm": 0.3, "element_width_mm": 0.276},
 }
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    scene = simulate(tmp_path_factory.mktemp("rf"), **RF)
-    channels = writers.load_channels(scene)
-    channels.scene, channels.result = scene, run(scene, scene)
-    return channels
 
 
 def short(folder, **scene):

@@ -9,9 +9,8 @@ import h5py
 import numpy as np
 import program
 import pytest
-import writers
 from program import ROW_COLUMN, agreement, beamform, run, simulate, vasculum
-from test_channel_formats import FORMATS, RF
+from test_channel_formats import FORMATS
 
 CPU_BUILD = program.PROGRAM
 EMULATED = CPU_BUILD.with_name("vasculum_emulated")
@@ -30,10 +29,10 @@ def emulated(monkeypatch):
     monkeypatch.setattr(program, "PROGRAM", EMULATED)
 
 
-def volumes_error(scene, settings):
+def volumes_error(scene, out, settings):
     """The largest difference, over the largest value."""
-    expected = beamform(scene, scene / "cpu.h5", settings | CPU)
-    found = beamform(scene, scene / "gpu.h5", settings | CUDA)
+    expected = beamform(scene, out / "cpu.h5", settings | CPU)
+    found = beamform(scene, out / "gpu.h5", settings | CUDA)
     error = np.abs(found - expected).max() / np.abs(expected).max()
     print("error", error)
     return error
@@ -57,14 +56,12 @@ def volumes_error(scene, settings):
 )
 def test_volumes_are_the_cpus(gpu, tmp_path, method, changes, settings):
     scene = simulate(tmp_path, frames=19, **changes)
-    assert volumes_error(scene, settings | {"beamform.method": method}) < 1e-4
+    assert volumes_error(scene, tmp_path, settings | {"beamform.method": method}) < 1e-4
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_every_stored_layout_gives_the_cpus_volumes(gpu, tmp_path, name):
-    channels = writers.load_channels(simulate(tmp_path, **RF))
-    channels.scene = tmp_path
-    assert volumes_error(tmp_path, FORMATS[name](tmp_path, channels)) < 1e-4
+def test_every_stored_layout_gives_the_cpus_volumes(gpu, original, tmp_path, name):
+    assert volumes_error(original.scene, tmp_path, FORMATS[name](tmp_path, original)) < 1e-4
 
 
 @pytest.mark.parametrize("method", ["das", "fk"])
@@ -72,7 +69,7 @@ def test_a_linear_array_gives_the_cpus_volumes(gpu, shared, tmp_path, method):
     described = vasculum("info", shared / "data/PWI_disk.mat", "--config").stdout
     (tmp_path / "config.yaml").write_text(described)
     grid = {"x_mm": [-14, 14], "y_mm": [0, 0], "z_mm": [10, 36], "step_mm": 0.2}
-    assert volumes_error(tmp_path, {"grid": grid, "beamform.method": method}) < 1e-4
+    assert volumes_error(tmp_path, tmp_path, {"grid": grid, "beamform.method": method}) < 1e-4
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
