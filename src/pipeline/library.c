@@ -16,6 +16,8 @@ void ulm_start(int *argc, char ***argv) {
                           getenv("OMPI_COMM_WORLD_RANK");
     if (!launched) { /* alone: start no daemon, and spend no time looking for a network */
         setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+        /* Such processes would all share one session folder, and delete it under one another. */
+        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
         setenv("OMPI_MCA_pml", "ob1", 0);
         setenv("OMPI_MCA_btl", "self", 0);
     }

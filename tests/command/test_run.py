@@ -194,3 +194,9 @@ def test_simulate_gives_the_same_recording_on_any_ranks(scene, tmp_path):
     simulate(tmp_path, ranks=3)
     ours, theirs = (table(f / "channels.uff", "channel_data/data") for f in (scene, tmp_path))
     assert np.array_equal(ours["real"], theirs["real"])
+
+
+def test_a_lone_process_needs_no_temporary_folder(scene, tmp_path):
+    """Jobs that run side by side would share Open MPI's, and delete it under one another."""
+    (tmp_path / "file").touch()
+    assert run(scene, tmp_path, env={"TMPDIR": str(tmp_path / "file/below")}).exists()
