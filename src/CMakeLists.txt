@@ -29,6 +29,9 @@ target_include_directories(vasculum_internals
   PUBLIC . ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(vasculum_internals SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${storage_includes})
 target_compile_definitions(vasculum_internals PRIVATE ULM_VERSION="${PROJECT_VERSION}")
+set(weights ${CMAKE_CURRENT_SOURCE_DIR}/localize/detector.h5)
+set_source_files_properties(network/weights.c PROPERTIES
+  OBJECT_DEPENDS ${weights} COMPILE_DEFINITIONS ULM_SHIPPED_WEIGHTS="${weights}")
 target_link_libraries(vasculum_internals PUBLIC
   MPI::MPI_C ${HDF5_C_LIBRARIES} ${SCALAPACK_LIBRARY} PkgConfig::LIBS PkgConfig::GLIB
   ${storage_libraries} m)

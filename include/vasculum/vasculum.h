@@ -45,7 +45,7 @@ ULM_API void ulm_stop(void);
 
 /* Settings ------------------------------------------------------------------------------------ */
 
-typedef enum { ULM_CONFIGURATION, ULM_SCENE, ULM_EXPORT } ulm_settings_kind;
+typedef enum { ULM_CONFIGURATION, ULM_SCENE, ULM_EXPORT, ULM_TRAINING } ulm_settings_kind;
 typedef struct ulm_settings ulm_settings;
 
 /** Reads the YAML file at `path` (NULL: defaults only), then applies `overrides`, a NULL-ended
@@ -75,6 +75,11 @@ ULM_API ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration
 /** Writes `folder`/channels.uff, truth.h5 and config.yaml. */
 ULM_API ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *scene, const char *folder,
                                 const ulm_listener *listener, ulm_error *err);
+
+/** Trains the network and writes its weights to `path`. With `from`, a configuration, it fine-tunes
+ *  them to that recording; else `from` is NULL. Called again, an unfinished training goes on. */
+ULM_API ulm_status ulm_train(MPI_Comm comm, const ulm_settings *training, const ulm_settings *from,
+                             const char *path, const ulm_listener *listener, ulm_error *err);
 
 /* Without files -------------------------------------------------------------------------------- */
 

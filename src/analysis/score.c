@@ -4,6 +4,8 @@
 #include "base/numeric.h"
 #include "track/assign.h"
 
+const double ulm_speed_classes_m_s[ULM_SPEED_CLASSES] = {0, 0.002, 0.005, 0.01, 0.02, 0.04};
+
 static bool is_scored(const ulm_truth *truth, const double position_m[3]) {
     const double border_m = 2 * truth->wavelength_m;
     ULM_EACH_AXIS (k) {
@@ -107,6 +109,31 @@ ulm_accuracy ulm_score_points(const GArray *points, const ulm_truth *truth) {
     return count_hits(points, truth, hits);
 }
 
+static bool in_class(const ulm_truth_row *row, size_t c) {
+    const double speed_m_s = ulm_length(row->velocity_m_s);
+    return speed_m_s > ulm_speed_classes_m_s[c] &&
+           (c + 1 == ULM_SPEED_CLASSES || speed_m_s <= ulm_speed_classes_m_s[c + 1]);
+}
+
+static void class_by_speed(const GArray *rows, const ulm_truth *truth, const int *hits,
+                           ulm_accuracy *accuracy) {
+    const ulm_truth_row *real = ULM_ITEMS(truth->rows, ulm_truth_row);
+    g_autofree double *errors = g_new(double, rows->len + 1);
+    for (size_t c = 0; c < ULM_SPEED_CLASSES; c++) {
+        size_t found = 0, bubbles = 0;
+        for (guint i = 0; i < truth->rows->len; i++)
+            bubbles += in_class(&real[i], c) && is_scored(truth, real[i].position_m);
+        for (guint i = 0; i < rows->len; i++)
+            if (hits[i] >= 0 && in_class(&real[hits[i]], c))
+                errors[found++] = ulm_length(g_array_index(rows, ulm_track_row, i).velocity_m_s) /
+                                      ulm_length(real[hits[i]].velocity_m_s) -
+                                  1;
+        accuracy->by_speed[c].bubbles = (double)bubbles;
+        accuracy->by_speed[c].recall = (double)found / (double)bubbles;
+        accuracy->by_speed[c].speed_error = ulm_quantile(errors, found, 0.5);
+    }
+}
+
 ulm_accuracy ulm_score_tracks(const GArray *rows, const ulm_truth *truth) {
     const ulm_track_row *all = ULM_ITEMS(rows, ulm_track_row);
     const ulm_truth_row *real = ULM_ITEMS(truth->rows, ulm_truth_row);
@@ -135,5 +162,6 @@ ulm_accuracy ulm_score_tracks(const GArray *rows, const ulm_truth *truth) {
     }
     accuracy.median_velocity_error = ulm_quantile(errors, n_errors, 0.5);
     accuracy.link_precision = right_links / links;
+    class_by_speed(rows, truth, hits, &accuracy);
     return accuracy;
 }

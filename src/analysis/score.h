@@ -3,11 +3,20 @@
 #pragma once
 #include "base/points.h"
 
+enum { ULM_SPEED_CLASSES = 6 };
+
+/** The speeds at which the classes begin. */
+extern const double ulm_speed_classes_m_s[ULM_SPEED_CLASSES];
+
 /** Figures that cannot be had are NaN. */
 typedef struct {
     double jaccard, recall, precision;
     double rmse_wavelengths, bias_wavelengths;
     double median_velocity_error, link_precision; /* for tracks only */
+    struct {
+        double bubbles, recall;
+        double speed_error; /* the median share by which it is too high */
+    } by_speed[ULM_SPEED_CLASSES];
 } ulm_accuracy;
 
 ulm_accuracy ulm_score_points(const GArray *points, const ulm_truth *truth);

@@ -11,3 +11,11 @@ int ulm_point_order(const void *a, const void *b) {
 void ulm_truth_clear(ulm_truth *truth) {
     g_clear_pointer(&truth->rows, g_array_unref);
 }
+
+void ulm_shift_points(GArray *points, size_t first_frame) {
+    for (guint i = 0; i < points->len; i++) {
+        ulm_point *point = &g_array_index(points, ulm_point, i);
+        point->frame += (int64_t)first_frame;
+        point->path += point->path ? (int64_t)first_frame << 24 : 0;
+    }
+}

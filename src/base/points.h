@@ -12,6 +12,7 @@ typedef struct {
     double position_m[3];
     float error_m[3]; /* one standard deviation */
     float snr_db;
+    int64_t path; /* shared by points that the refit followed as one bubble; else 0 */
 } ulm_point;
 
 #define ULM_ARRAY(type) g_array_new(false, true, sizeof(type))
@@ -22,6 +23,10 @@ typedef struct {
 
 /** Orders points by frame, then z, y and x. */
 int ulm_point_order(const void *a, const void *b);
+
+/** Moves an ensemble's points to their place in the study, and makes their paths' numbers unique.
+ */
+void ulm_shift_points(GArray *points, size_t first_frame);
 
 /** Where a simulated bubble really was in one frame. */
 typedef struct {

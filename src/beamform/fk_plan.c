@@ -100,11 +100,12 @@ const char *ulm_fk_make_plan(const ulm_beamform_job *job, ulm_fk_plan *plan) {
     if (near_m < 0 || far_m < 10 * wavelength_m)
         return "the grid lies at the probe's face";
 
-    /* A sharp edge in frequency would ring far past the aperture in space. */
+    /* A sharp edge in frequency would ring far past the aperture in space. One that fades as
+     * the elements' sensitivity does also displaces bubbles least. */
     const double fresnel_m = sqrt(wavelength_m * far_m);
     const double highest_per_m = (a->center_frequency_hz + ulm_half_band(job)) / speed_m_s;
     double slopes[2] = {0, 0}, deep_slopes[2] = {0, 0};
-    plan->soft_edge = 0.5 * fresnel_m / far_m;
+    plan->soft_edge = fmax(0.5 * fresnel_m / far_m, fmin(0.2 / job->options.f_number, 0.2));
     for (int k = ULM_X; k <= ULM_Y; k++) {
         ulm_fk_axis *axis = &plan->axes[k];
         const double last_m = axis->origin_m + (double)(axis->sites - 1) * axis->pitch_m;

@@ -8,11 +8,12 @@ enum {
     TAKES_DRY_RUN = 1 << 2,
     TAKES_CONFIG = 1 << 3,
     TAKES_FORMAT = 1 << 4,
+    TAKES_FROM = 1 << 5,
 };
 
 typedef struct {
     const char *const *operands; /* NULL-ended */
-    const char *output, *format;
+    const char *output, *format, *from;
     bool dry_run, config;
     const ulm_settings *settings; /* of a sub-command that takes --set */
     const ulm_listener *listener;
@@ -28,7 +29,7 @@ typedef struct {
 } command;
 
 extern const command run_command, beamform_command, simulate_command, score_command, info_command,
-    export_command;
+    export_command, train_command;
 
 /** Prints to stderr: a bar on a terminal, an occasional line in a job's log. */
 const ulm_listener *console_listener(void);

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 static const command *const commands[] = {&run_command,   &beamform_command, &simulate_command,
-                                          &score_command, &info_command,     &export_command};
+                                          &score_command, &info_command,     &export_command,
+                                          &train_command};
 
 static bool is_rank_zero(void) {
     int rank = 0;
@@ -54,7 +55,7 @@ static ulm_status execute(const command *c, arguments *args, char **overrides, u
 }
 
 static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm_error *err) {
-    g_autofree char *output = NULL, *format = NULL;
+    g_autofree char *output = NULL, *format = NULL, *from = NULL;
     g_auto(GStrv) overrides = NULL, operands = NULL;
     gboolean dry_run = false, config = false, help = false;
     /* File-name arguments come through as bytes, whatever the locale. */
@@ -65,6 +66,7 @@ static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm
         {TAKES_OUTPUT, {{"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, NULL, NULL}}},
         {TAKES_SET, {{"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &overrides, NULL, NULL}}},
         {TAKES_FORMAT, {{"format", 0, 0, G_OPTION_ARG_FILENAME, &format, NULL, NULL}}},
+        {TAKES_FROM, {{"from", 0, 0, G_OPTION_ARG_FILENAME, &from, NULL, NULL}}},
         {TAKES_DRY_RUN, {{"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run, NULL, NULL}}},
         {TAKES_CONFIG, {{"config", 0, 0, G_OPTION_ARG_NONE, &config, NULL, NULL}}},
         {0, {{"help", 'h', 0, G_OPTION_ARG_NONE, &help, NULL, NULL}}},
@@ -83,15 +85,22 @@ static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm
             print_help(c);
         return ULM_OK;
     }
-    const int count = operands ? (int)g_strv_length(operands) : 0;
-    if (!operands || count < c->least_operands || count > c->most_operands)
+    operands = operands ? operands : g_new0(char *, 1);
+    const int count = (int)g_strv_length(operands);
+    if (count < c->least_operands || count > c->most_operands)
         return misused(c, count < c->least_operands ? "a file is missing" : "too many files", err);
     if (c->options & TAKES_OUTPUT && !dry_run && (!output || !*output))
         return misused(c, "-o is missing", err);
     if (c->options & TAKES_FORMAT && !format)
         return misused(c, "--format is missing", err);
-    arguments args = {
-        (const char *const *)operands, output, format, dry_run, config, NULL, console_listener()};
+    arguments args = {(const char *const *)operands,
+                      output,
+                      format,
+                      from,
+                      dry_run,
+                      config,
+                      NULL,
+                      console_listener()};
     return execute(c, &args, overrides, err);
 }
 

@@ -8,10 +8,21 @@ typedef struct {
     bool spare_bubbles;
 } ulm_clutter_options;
 
-/** Filters the field in place. Gives the rank removed, and one singular value per frame, largest
+/** The temporal vectors that the filter took for tissue: (vector, frame). */
+typedef struct {
+    size_t count;
+    float complex *vectors;
+} ulm_tissue;
+
+static inline void ulm_tissue_clear(ulm_tissue *tissue) {
+    g_clear_pointer(&tissue->vectors, g_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_tissue, ulm_tissue_clear)
+
+/** Filters the field in place. Replaces `tissue`, and gives one singular value per frame, largest
  *  first, as RMS amplitudes per voxel. Collective on the field's team. */
-ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *options, size_t *rank,
-                              double *singular_values, ulm_error *err);
+ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *options,
+                              ulm_tissue *tissue, double *singular_values, ulm_error *err);
 
 /** How many of the eigenvalues (largest first) belong to tissue. */
 size_t ulm_tissue_rank(const double *eigenvalues, size_t count);

@@ -94,8 +94,8 @@ static double sum_gram(const ulm_field *field, double complex *gram) {
     return sampled;
 }
 
-ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *options, size_t *rank,
-                              double *singular_values, ulm_error *err) {
+ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *options,
+                              ulm_tissue *tissue, double *singular_values, ulm_error *err) {
     const size_t n = field->frames;
     g_autofree double complex *matrix = ulm_buffer(n * n, sizeof(double complex));
     const double sampled = sum_gram(field, matrix);
@@ -106,13 +106,14 @@ ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *optio
         return ulm_refuse(err, "the volumes overflow single precision: scale the samples down");
     ULM_TRY(ulm_eigen(field->comm, (int)n, matrix, singular_values, err));
 
-    *rank = options->rank < 0 ? ulm_tissue_rank(singular_values, n) : MIN((size_t)options->rank, n);
+    const size_t rank =
+        options->rank < 0 ? ulm_tissue_rank(singular_values, n) : MIN((size_t)options->rank, n);
     const size_t keep_end = options->keep_up_to > 0 ? (size_t)options->keep_up_to : n;
     g_autofree float complex *removed = ulm_buffer(n * n, sizeof(float complex));
     size_t n_removed = 0;
     for (size_t k = 0; k < n; k++) {
         singular_values[k] = sqrt(fmax(singular_values[k], 0) / sampled);
-        if (k >= *rank && k < keep_end)
+        if (k >= rank && k < keep_end)
             continue;
         for (size_t f = 0; f < n; f++)
             removed[n_removed * n + f] = (float complex)matrix[k * n + f];
@@ -120,6 +121,8 @@ ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *optio
     }
     for (size_t i = 0; i < field->n_held && n_removed > 0; i++)
         (field->held[i].on_gpu ? ulm_gpu_project_out : ulm_project_out)(
-            removed, n_removed, options->spare_bubbles ? *rank : 0, &field->held[i]);
+            removed, n_removed, options->spare_bubbles ? rank : 0, &field->held[i]);
+    ulm_tissue_clear(tissue);
+    *tissue = (ulm_tissue){rank, g_memdup2(removed, rank * n * sizeof *removed)};
     return ULM_OK;
 }

@@ -9,6 +9,7 @@ static const ulm_column point_columns[] = {
     {"localizations/position", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_point, position_m), "m", false},
     {"localizations/error", ULM_COLUMN_FLOAT32, 3, offsetof(ulm_point, error_m), "m", true},
     {"localizations/snr", ULM_COLUMN_FLOAT32, 1, offsetof(ulm_point, snr_db), "dB", true},
+    {"localizations/path", ULM_COLUMN_INT64, 1, offsetof(ulm_point, path), NULL, true},
 };
 const ulm_table ulm_point_table = {point_columns, G_N_ELEMENTS(point_columns), sizeof(ulm_point)};
 

@@ -86,6 +86,19 @@ typedef struct {
 
 #define ULM_SHIFT_SCRATCH(width, height) (2 * ((width) + 3 * ULM_TAPS) * ((height) + ULM_TAPS + 1))
 
+/* Networks ------------------------------------------------------------------------------------- */
+
+enum { ULM_CHANNEL_GROUP = 16 };
+
+/** The sites that one tap of a convolution joins: row from[i] of `in` to row to[i] of `out`. No row
+ *  of `out` comes twice, and `outputs` is a multiple of ULM_CHANNEL_GROUP. */
+typedef struct {
+    const float *in;
+    float *out;
+    const uint32_t *from, *to;
+    size_t count, inputs, outputs;
+} ulm_joined_rows;
+
 typedef struct {
     const char *name;
 
@@ -189,6 +202,12 @@ typedef struct {
 
     /** Reads up to 15 voxels past the last tap of each row, and rewrites up to 7 past its end. */
     void (*add_shifted)(const ulm_shift *shift, const ulm_taps taps[3]);
+
+    /** Adds each row of `in` times the weights, (input, output), to its row of `out`. */
+    void (*multiply_rows)(const ulm_joined_rows *rows, const float *weights);
+
+    /** Adds the outer product of each pair of rows to `sums`: (input, output). */
+    void (*sum_outer_products)(const ulm_joined_rows *rows, float *sums);
 } ulm_kernels;
 
 /** The fastest table that this processor runs, or the one named in VASCULUM_KERNELS. */

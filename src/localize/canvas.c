@@ -23,6 +23,14 @@ void ulm_canvas_voxel(const ulm_canvas *canvas, size_t index, int voxel[3]) {
     }
 }
 
+void ulm_canvas_copy_out(const ulm_canvas *canvas, const float complex *volume, ulm_box part,
+                         float complex *out) {
+    const int x = part.low[ULM_X];
+    ULM_EACH_ROW (part, y, z)
+        memcpy(out + ulm_box_index(part, x, y, z), volume + ulm_canvas_index(canvas, x, y, z),
+               (size_t)part.size[ULM_X] * sizeof *out);
+}
+
 static const float complex *first_tap(const ulm_kernels *kernels, const ulm_canvas *canvas,
                                       const float complex *volume, const double at[3],
                                       ulm_taps taps[3]) {

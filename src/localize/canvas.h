@@ -25,6 +25,10 @@ static inline size_t ulm_canvas_index(const ulm_canvas *canvas, int x, int y, in
 
 void ulm_canvas_voxel(const ulm_canvas *canvas, size_t index, int voxel[3]);
 
+/** Copies the voxels of `part` to an array that holds just them. */
+void ulm_canvas_copy_out(const ulm_canvas *canvas, const float complex *volume, ulm_box part,
+                         float complex *out);
+
 /** The volume between its voxels. Outside the box it is 0. */
 void ulm_canvas_sample(const ulm_kernels *kernels, const ulm_canvas *canvas,
                        const float complex *volume, const double at[3], ulm_local_shape *shape);

@@ -67,7 +67,8 @@ static double price(const ulm_frame *frame, GArray *bubbles, const double at[3],
 static void draw(const ulm_frame *frame, const ulm_echo *echo, float sign) {
     if (echo->spot.amplitude != 0)
         ulm_psf_draw(&frame->calibration->psf, echo->psf, echo->spot.at,
-                     sign * echo->spot.amplitude, &frame->sites->canvas, frame->volume);
+                     sign * echo->spot.amplitude, frame->unnoticed, &frame->sites->canvas,
+                     frame->volume);
 }
 
 static void update(const ulm_frame *frame, bubble *b, const ulm_echo *best) {
@@ -139,14 +140,14 @@ static void refit(const ulm_frame *frame, GArray *bubbles, guint index) {
         update(frame, bubble_at(bubbles, near.members[i]), &near.best.echoes[i]);
 }
 
-void ulm_locate_by_fit(const ulm_frame *frame, GArray *spots) {
+static void locate(const ulm_frame *frame, bool thorough, GArray *spots) {
     g_autoptr(GArray) bubbles = ULM_ARRAY(bubble), peaks = ULM_ARRAY(ulm_peak);
     for (int round = 0; round < MOST_ROUNDS; round++) {
         bool grown = false;
         ulm_sites_peaks(frame->sites, frame->volume, ULM_SEED_SHARE * frame->threshold, peaks);
         for (guint i = 0; i < peaks->len; i++)
             grown |= try_adding(frame, bubbles, &g_array_index(peaks, ulm_peak, i));
-        if (!grown)
+        if (!grown || !thorough)
             break;
         for (guint i = bubbles->len; i-- > 0;) /* the doubtful ones came last */
             if (!bubble_at(bubbles, i)->gone)
@@ -155,4 +156,12 @@ void ulm_locate_by_fit(const ulm_frame *frame, GArray *spots) {
     for (guint i = 0; i < bubbles->len; i++)
         if (!bubble_at(bubbles, i)->gone)
             g_array_append_val(spots, bubble_at(bubbles, i)->best.spot);
+}
+
+void ulm_locate_by_fit(const ulm_frame *frame, GArray *spots) {
+    locate(frame, true, spots);
+}
+
+void ulm_locate_by_quick_fit(const ulm_frame *frame, GArray *spots) {
+    locate(frame, false, spots);
 }

@@ -7,8 +7,9 @@
  * them; so the first passes keep only what is bright beside its neighbours. */
 static const struct {
     size_t frames;
+    double bubbles; /* that are enough, in fewer frames */
     float side_lobes;
-} passes[] = {{16, 0.3F}, {24, 0.1F}, {ULM_CALIBRATION_FRAMES, 0.05F}};
+} passes[] = {{8, 0, 0.3F}, {24, 500, 0.1F}, {ULM_CALIBRATION_FRAMES, 2000, 0.05F}};
 
 /* A weighted sum of residuals, per place and table entry. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     evidence *all; /* laid out as the tables are; in double, so that the order cannot matter */
     float complex *moved; /* one table's worth of zeros */
     double bubbles;
+    const ulm_blocks *blocks;
 } learning;
 
 static const float peak_of_noise = 10; /* the power that it reaches within a PSF's extent */
@@ -50,10 +52,12 @@ static float worst_residual(const ulm_frame *frame, const ulm_spot *spot, ulm_bo
     return worst;
 }
 
-static void add_residuals(void *context, const ulm_frame *frame, size_t frame_index, ulm_box core,
-                          const GArray *spots) {
+static void add_residuals(void *context, const ulm_frame *frame, size_t frame_index, size_t block,
+                          GArray *spots) {
     (void)frame_index;
     learning *l = context;
+    ulm_locate_by_quick_fit(frame, spots);
+    const ulm_box core = ulm_block_core(l->blocks, block);
     const ulm_canvas *table = &l->psf->canvas, *canvas = &frame->sites->canvas;
     for (guint i = 0; i < spots->len; i++) {
         const ulm_spot *spot = &g_array_index(spots, ulm_spot, i);
@@ -147,19 +151,23 @@ static void correct(MPI_Comm comm, const learning *l, ulm_psf *psf) {
     ulm_psf_refresh(psf);
 }
 
-void ulm_learn_psf(ulm_whitener *whitener, float threshold, ulm_calibration *calibration) {
+void ulm_learn_psf(ulm_whitener *whitener, ulm_frame like, ulm_calibration *calibration) {
     ulm_psf *psf = &calibration->psf;
     ulm_psf_set_gaussian(psf, calibration->optics.width);
+    like.unnoticed = 0.2F;
+    double per_frame = 0;
     for (size_t pass = 0; pass < G_N_ELEMENTS(passes); pass++) {
         learning l = {psf, ULM_BUFFER(evidence, ulm_psf_length(psf)),
-                      ULM_BUFFER(float complex, psf->canvas.length), 0};
-        const ulm_search search = {
-            calibration,   whitener, ulm_locate_by_fit, threshold, passes[pass].side_lobes, true,
-            add_residuals, &l};
-        ulm_search_frames(&search, passes[pass].frames);
+                      ULM_BUFFER(float complex, psf->canvas.length), 0, &whitener->field->blocks};
+        like.side_lobes = passes[pass].side_lobes;
+        const double enough = pass > 0 ? 8 + passes[pass].bubbles / (per_frame + 1) : INFINITY;
+        const size_t frames =
+            MIN((size_t)fmin(enough, (double)passes[pass].frames), whitener->field->frames);
+        ulm_search_frames(&(ulm_search){like, whitener, -1, add_residuals, &l}, frames);
         correct(whitener->field->comm, &l, psf);
         ulm_sum(whitener->field->comm, &l.bubbles, 1);
         calibration->optics.bubbles = l.bubbles;
+        per_frame = l.bubbles / (double)frames;
         g_free(l.all);
         g_free(l.moved);
     }

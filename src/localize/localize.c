@@ -1,10 +1,13 @@
 #include "localize/localize.h"
 
+#include "base/progress.h"
+#include "localize/bands.h"
+#include "localize/denoise.h"
+#include "localize/detector.h"
 #include "localize/learn_psf.h"
+#include "localize/proposer.h"
 #include "localize/search.h"
 #include "localize/widths.h"
-
-const char *const ulm_localize_choices[] = {"auto", "fit", "radial", "centroid", NULL};
 
 static const struct {
     ulm_localizer *locate;
@@ -13,66 +16,116 @@ static const struct {
     [ULM_LOCALIZE_FIT] = {ulm_locate_by_fit, 0.025F},
     [ULM_LOCALIZE_RADIAL] = {ulm_locate_by_radial_symmetry, 0.08F},
     [ULM_LOCALIZE_CENTROID] = {ulm_locate_by_centroid, 0.08F},
+    [ULM_LOCALIZE_GAUSSIAN] = {ulm_locate_by_gaussian, 0.08F},
+    [ULM_LOCALIZE_CORRELATION] = {ulm_locate_by_correlation, 0.08F},
+    [ULM_LOCALIZE_NETWORK] = {ulm_locate_by_fit, 0.025F}, /* where its weights do not serve */
 };
 
-ulm_status ulm_localize_settle(ulm_localize_options *options, bool echoes_add, ulm_error *err) {
-    if (options->method == ULM_LOCALIZE_AUTO)
-        options->method = echoes_add ? ULM_LOCALIZE_FIT : ULM_LOCALIZE_RADIAL;
-    if (options->method == ULM_LOCALIZE_FIT && !echoes_add)
-        return ulm_refuse(
-            err,
-            "localize.method: fit needs complex volumes with coherent compounding; choose auto");
-    return ULM_OK;
+void ulm_localize_reach(const ulm_imaging *imaging, const ulm_localize_options *options,
+                        int reach[3]) {
+    ulm_psf_reach(imaging, reach);
+    ULM_EACH_AXIS (k)
+        if (options->method == ULM_LOCALIZE_NETWORK && !ulm_is_flat(imaging, k))
+            reach[k] = MAX(reach[k], ULM_DETECTOR_REACH);
 }
 
-double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_blocks *blocks, size_t held) {
-    const ulm_box extent = ulm_box_grow(ulm_block_core(blocks, 0), blocks->halo);
+double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_localize_options *options,
+                          const ulm_blocks *blocks, size_t held) {
+    const size_t extent = ulm_box_voxels(ulm_box_grow(ulm_block_core(blocks, 0), blocks->halo));
     /* Per block, its gains and some frames of halo; per rank, a few working volumes. */
-    const double volumes = 16.0 * (double)MIN(held, 4) + (double)held + 6;
-    return volumes * (double)ulm_box_voxels(extent) * sizeof(float complex) +
-           6 * ulm_psf_bytes(imaging);
+    double volumes = ULM_VISIT_FRAMES * (double)MIN(held, 4) + (double)held + 6;
+    if (options->refit) /* frames waiting to be rewritten, and later the tissue's shares */
+        volumes += ULM_VISIT_FRAMES * ((double)held + 1);
+    return volumes * (double)extent * sizeof(float complex) + 6 * ulm_psf_bytes(imaging) +
+           (options->method == ULM_LOCALIZE_NETWORK ? ulm_proposer_bytes(held) : 0) +
+           (options->doppler_bands > 1 ? ulm_bands_bytes(options->doppler_bands, 2 * extent) : 0) *
+               (double)held;
 }
 
 typedef struct {
-    GArray *points;
-    ulm_heartbeat *beat;
-    void *context;
-    size_t visits, all_visits;
+    const ulm_finder *finder;
+    GArray *spots;
+    ulm_localizer *locate;
+    /* Per held block, where the search needs several frames; else NULL. */
+    ulm_proposer **proposers;
+    ulm_bands **bands;
+    size_t visits;
 } collector;
 
-static void collect(void *context, const ulm_frame *frame, size_t frame_index, ulm_box core,
-                    const GArray *spots) {
+static void collect(void *context, const ulm_frame *frame, size_t frame_index, size_t block,
+                    GArray *spots) {
     collector *c = context;
-    const ulm_imaging *imaging = &frame->calibration->imaging;
-    /* However bright a bubble, the PSF's errors limit how well it is placed. */
-    const double least_error_m = 0.025 * imaging->wavelength_m;
-    for (guint i = 0; i < spots->len; i++) {
-        const ulm_spot *spot = &g_array_index(spots, ulm_spot, i);
-        if (!ulm_spot_is_ours(spot, core, &imaging->grid))
-            continue;
-        ulm_point point = {.frame = (int64_t)frame_index,
-                           .snr_db = 10 * log10f(ulm_power(spot->amplitude))};
-        ULM_EACH_AXIS (k) {
-            point.position_m[k] = ulm_grid_at(&imaging->grid, k, spot->at[k]);
-            point.error_m[k] =
-                (float)hypot(spot->error[k] * imaging->grid.step_m[k], least_error_m);
-        }
-        g_array_append_val(c->points, point);
+    const ulm_field *field = c->finder->whitener.field;
+    const bool last = frame_index + 1 == field->frames;
+    if (c->finder->options->denoise)
+        ulm_denoise_sites(frame->sites, frame->volume);
+    if (c->proposers) {
+        ulm_propose(c->proposers[block - field->first_held], frame, last, spots);
+    } else if (c->bands) {
+        ulm_search_bands(c->bands[block - field->first_held], frame, last, spots);
+    } else {
+        c->locate(frame, spots);
+        for (guint i = 0; i < spots->len; i++)
+            g_array_index(spots, ulm_spot, i).frame = (int)frame_index;
     }
-    if (c->beat)
-        c->beat(c->context, (double)++c->visits / (double)c->all_visits);
+    const ulm_box core = ulm_block_core(&field->blocks, block);
+    for (guint i = 0; i < spots->len; i++)
+        if (ulm_spot_is_ours(&g_array_index(spots, ulm_spot, i), core,
+                             &frame->calibration->imaging.grid))
+            g_array_append_val(c->spots, g_array_index(spots, ulm_spot, i));
+    if (c->finder->beat)
+        c->finder->beat(c->finder->context, (c->finder->options->refit ? 0.3 : 1) *
+                                                (double)++c->visits /
+                                                (double)(field->n_held * field->frames));
 }
 
-static void collect_frames(ulm_whitener *whitener, const ulm_calibration *calibration,
-                           const ulm_localize_options *options, size_t frames, collector *into) {
-    const ulm_search search = {.calibration = calibration,
-                               .whitener = whitener,
-                               .locate = methods[options->method].locate,
-                               .threshold = (float)pow(10, options->min_snr_db / 10),
-                               .side_lobes = methods[options->method].side_lobes,
-                               .take = collect,
-                               .context = into};
-    ulm_search_frames(&search, frames);
+static void collect_frames(ulm_finder *finder, size_t frames, collector into) {
+    const float site_power = into.proposers ? ULM_NETWORK_FLOOR
+                             : into.bands   ? -1
+                                            : ULM_SEED_SHARE * finder->like.threshold;
+    into.finder = finder;
+    into.locate =
+        finder->options->refit ? ulm_locate_by_quick_fit : methods[finder->options->method].locate;
+    ulm_search_frames(&(ulm_search){finder->like, &finder->whitener, site_power, collect, &into},
+                      frames);
+}
+
+static void begin(ulm_finder *finder, const ulm_field *field, const ulm_calibration *calibration,
+                  const ulm_localize_options *options) {
+    *finder = (ulm_finder){options, ulm_whitener_new(field, calibration)};
+    finder->like = (ulm_frame){
+        calibration, &finder->whitener.noise, .threshold = (float)pow(10, options->min_snr_db / 10),
+        .side_lobes = methods[options->method].side_lobes, .unnoticed = options->refit ? 3 : 0.2F};
+}
+
+/* The threshold falls by 2 dB where no bubble passes, and rises as much in the busiest vessels. */
+static void follow_density(ulm_finder *finder) {
+    ulm_noise *noise = &finder->whitener.noise;
+    g_autoptr(GArray) spots = ULM_ARRAY(ulm_spot);
+    g_autofree double *counts = g_new0(double, noise->cells.count);
+    collect_frames(finder, ULM_CALIBRATION_FRAMES, (collector){.spots = spots});
+    for (guint i = 0; i < spots->len; i++) {
+        const double *at = g_array_index(spots, ulm_spot, i).at;
+        counts[ulm_cell_of(&noise->cells, (int)at[ULM_X], (int)at[ULM_Y], (int)at[ULM_Z])]++;
+    }
+    ulm_sum(finder->whitener.field->comm, counts, noise->cells.count);
+    double total = 1, squares = 1;
+    for (size_t cell = 0; cell < noise->cells.count; cell++) {
+        total += counts[cell];
+        squares += ulm_square(counts[cell]);
+    }
+    const double usual = squares / total; /* in the cell of the usual bubble */
+    for (size_t cell = 0; cell < noise->cells.count; cell++)
+        noise->excess[cell] =
+            fmax(noise->excess[cell], 0) + 1.5 * counts[cell] / (counts[cell] + usual);
+    finder->like.threshold *= (float)exp2(-0.75);
+}
+
+void ulm_finder_start(ulm_finder *finder, const ulm_field *field,
+                      const ulm_calibration *calibration, const ulm_localize_options *options) {
+    begin(finder, field, calibration, options);
+    if (options->follow_density)
+        follow_density(finder);
 }
 
 ulm_calibration ulm_calibrate(const ulm_field *field, const ulm_imaging *imaging,
@@ -80,24 +133,79 @@ ulm_calibration ulm_calibrate(const ulm_field *field, const ulm_imaging *imaging
     ulm_calibration calibration = ulm_calibration_new(imaging);
     calibration.optics =
         (ulm_optics){.carrier = ulm_carrier_measure(field, imaging), .blur_noise = 1};
-    g_auto(ulm_whitener) whitener = ulm_whitener_new(field, &calibration);
-    ulm_measure_widths(&whitener, imaging, &calibration.optics);
-    ulm_whitener_set_blur(&whitener, &calibration.optics);
-    if (options->method == ULM_LOCALIZE_FIT) {
-        ulm_learn_psf(&whitener, (float)pow(10, options->min_snr_db / 10), &calibration);
+    g_auto(ulm_finder) finder = {0};
+    begin(&finder, field, &calibration, options);
+    ulm_measure_widths(&finder.whitener, imaging, &calibration.optics);
+    ulm_whitener_set_blur(&finder.whitener, &calibration.optics);
+    if (ulm_needs_psf(options)) {
+        ulm_learn_psf(&finder.whitener, finder.like, &calibration);
         return calibration;
     }
-    g_autoptr(GArray) points = ULM_ARRAY(ulm_point);
-    collect_frames(&whitener, &calibration, options, ULM_CALIBRATION_FRAMES, &(collector){points});
-    calibration.optics.bubbles = points->len;
+    g_autoptr(GArray) spots = ULM_ARRAY(ulm_spot);
+    collect_frames(&finder, ULM_CALIBRATION_FRAMES, (collector){.spots = spots});
+    calibration.optics.bubbles = spots->len;
     ulm_sum(field->comm, &calibration.optics.bubbles, 1);
     return calibration;
 }
 
-void ulm_localize(const ulm_field *field, const ulm_calibration *calibration,
-                  const ulm_localize_options *options, ulm_heartbeat *beat, void *context,
-                  GArray *points) {
-    g_auto(ulm_whitener) whitener = ulm_whitener_new(field, calibration);
-    collect_frames(&whitener, calibration, options, field->frames,
-                   &(collector){points, beat, context, 0, field->n_held * field->frames});
+static void find_by_network(ulm_finder *finder, const ulm_weights *weights, GArray *spots) {
+    const ulm_field *field = finder->whitener.field;
+    g_autofree ulm_proposer **proposers = g_new(ulm_proposer *, field->n_held + 1);
+    double bytes[2] = {1, 1}; /* sparse, and dense */
+    for (size_t i = 0; i < field->n_held; i++)
+        proposers[i] = ulm_proposer_new(weights, finder->like.calibration);
+    collect_frames(finder, field->frames, (collector){.spots = spots, .proposers = proposers});
+    for (size_t i = 0; i < field->n_held; i++) {
+        ulm_add_layer_bytes(proposers[i], &bytes[0], &bytes[1]);
+        ulm_proposer_free(proposers[i]);
+    }
+    ulm_sum(field->comm, bytes, 2);
+    ulm_say(finder->listener,
+            "network: its layers take %.3g MB a frame, 1/%.0f of their dense size",
+            bytes[0] / (double)field->frames / 1e6, bytes[1] / bytes[0]);
+}
+
+static void find_in_bands(ulm_finder *finder, GArray *spots) {
+    const ulm_field *field = finder->whitener.field;
+    g_autofree ulm_bands **bands = g_new(ulm_bands *, field->n_held + 1);
+    for (size_t i = 0; i < field->n_held; i++)
+        bands[i] = ulm_bands_new(finder->options->doppler_bands, finder->whitener.canvas.length,
+                                 methods[finder->options->method].locate);
+    collect_frames(finder, field->frames, (collector){.spots = spots, .bands = bands});
+    for (size_t i = 0; i < field->n_held; i++)
+        ulm_bands_free(bands[i]);
+}
+
+void ulm_find_spots(ulm_finder *finder, const ulm_weights *weights, GArray *spots) {
+    const ulm_calibration *calibration = finder->like.calibration;
+    const double *width = calibration->optics.width;
+    if (finder->options->method == ULM_LOCALIZE_NETWORK) {
+        if (ulm_weights_cover(weights, calibration)) {
+            find_by_network(finder, weights, spots);
+            return;
+        }
+        ulm_say(finder->listener,
+                "using the fit: the network was not trained on a PSF of %.2g x %.2g x %.2g voxels; "
+                "'vasculum train --from' can do that",
+                width[0], width[1], width[2]);
+    }
+    if (finder->options->doppler_bands > 1)
+        find_in_bands(finder, spots);
+    else
+        collect_frames(finder, finder->whitener.field->frames, (collector){.spots = spots});
+}
+
+void ulm_spots_to_points(const ulm_imaging *imaging, const GArray *spots, GArray *points) {
+    for (guint i = 0; i < spots->len; i++) {
+        const ulm_spot *spot = &g_array_index(spots, ulm_spot, i);
+        ulm_point point = {.frame = spot->frame,
+                           .snr_db = 10 * log10f(ulm_power(spot->amplitude)),
+                           .path = spot->path};
+        ULM_EACH_AXIS (k) {
+            point.position_m[k] = ulm_grid_at(&imaging->grid, k, spot->at[k]);
+            point.error_m[k] = (float)hypot(spot->error[k] * imaging->grid.step_m[k],
+                                            ULM_LEAST_ERROR * imaging->wavelength_m);
+        }
+        g_array_append_val(points, point);
+    }
 }

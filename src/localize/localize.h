@@ -1,27 +1,17 @@
-/* From an ensemble's filtered volumes to points. */
+/* From an ensemble's filtered volumes to the spots in each frame. */
 #pragma once
 #include "base/points.h"
-#include "localize/calibration.h"
-#include "parallel/field.h"
+#include "localize/localizer.h"
+#include "localize/options.h"
+#include "localize/whiten.h"
 
-typedef enum {
-    ULM_LOCALIZE_AUTO,
-    ULM_LOCALIZE_FIT,
-    ULM_LOCALIZE_RADIAL,
-    ULM_LOCALIZE_CENTROID
-} ulm_localize_choice;
-extern const char *const ulm_localize_choices[];
-
-typedef struct {
-    ulm_localize_choice method;
-    double min_snr_db;
-} ulm_localize_options;
-
-/** Makes the automatic choices. Echoes do not add in magnitudes, nor in products of volumes. */
-ulm_status ulm_localize_settle(ulm_localize_options *options, bool echoes_add, ulm_error *err);
+/** The halo that blocks need. */
+void ulm_localize_reach(const ulm_imaging *imaging, const ulm_localize_options *options,
+                        int reach[3]);
 
 /** The memory that localization needs on a rank that holds so many blocks. */
-double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_blocks *blocks, size_t held);
+double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_localize_options *options,
+                          const ulm_blocks *blocks, size_t held);
 
 /** Measures the carrier, the matched filter and the PSF on the ensemble's own bubbles. The caller
  *  clears the calibration. Collective on the field's team. */
@@ -31,8 +21,27 @@ ulm_calibration ulm_calibrate(const ulm_field *field, const ulm_imaging *imaging
 /** Called now and then during long work. */
 typedef void ulm_heartbeat(void *context, double fraction);
 
-/** Appends the points in this rank's blocks, with frames counted from the ensemble's first.
- *  Collective on the field's team. `beat` may be NULL. */
-void ulm_localize(const ulm_field *field, const ulm_calibration *calibration,
-                  const ulm_localize_options *options, ulm_heartbeat *beat, void *context,
-                  GArray *points);
+/** The search of one ensemble. */
+typedef struct {
+    const ulm_localize_options *options;
+    ulm_whitener whitener;
+    ulm_frame like;      /* what all its frames share */
+    ulm_heartbeat *beat; /* may be NULL */
+    void *context;
+    const ulm_listener *listener; /* hears what became of the network; may be NULL */
+} ulm_finder;
+
+/** Measures the field's noise. Collective on its team. */
+void ulm_finder_start(ulm_finder *finder, const ulm_field *field,
+                      const ulm_calibration *calibration, const ulm_localize_options *options);
+
+static inline void ulm_finder_clear(ulm_finder *finder) {
+    ulm_whitener_clear(&finder->whitener);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_finder, ulm_finder_clear)
+
+/** Appends the spots in this rank's blocks. Collective on the field's team. */
+void ulm_find_spots(ulm_finder *finder, const ulm_weights *weights, GArray *spots);
+
+/** Appends a point for each spot. */
+void ulm_spots_to_points(const ulm_imaging *imaging, const GArray *spots, GArray *points);

@@ -9,14 +9,19 @@ typedef struct {
     double at[3];
     double error[3]; /* one standard deviation, from the noise alone */
     float complex amplitude;
+    int frame, path; /* localizers leave these to their callers; `path` is as in ulm_point */
 } ulm_spot;
+
+/** However bright a bubble, the PSF's errors limit how well it is placed: in wavelengths. */
+#define ULM_LEAST_ERROR 0.025
 
 typedef struct {
     const ulm_calibration *calibration;
     const ulm_noise *noise;
-    const ulm_sites *sites;
+    ulm_sites *sites;
     float threshold;  /* the least power of a bubble, over the local noise */
     float side_lobes; /* and the least share of a bright neighbour's */
+    float unnoticed;  /* a side lobe of less power need not be subtracted */
     /* The sites, spread on their canvas. `fit` leaves in it what its bubbles do not explain. */
     float complex *volume;
 } ulm_frame;
@@ -28,7 +33,11 @@ typedef struct {
 /** Appends the frame's spots to an empty array. */
 typedef void ulm_localizer(const ulm_frame *frame, GArray *spots);
 
-ulm_localizer ulm_locate_by_fit, ulm_locate_by_radial_symmetry, ulm_locate_by_centroid;
+ulm_localizer ulm_locate_by_fit, ulm_locate_by_radial_symmetry, ulm_locate_by_centroid,
+    ulm_locate_by_gaussian, ulm_locate_by_correlation;
+
+/** One round of the fit, which prunes nothing: enough to start the refit's paths. */
+ulm_localizer ulm_locate_by_quick_fit;
 
 static inline double ulm_threshold_at(const ulm_frame *frame, const double at[3]) {
     return frame->threshold * ulm_noise_excess(frame->noise, at);

@@ -87,6 +87,58 @@ static bool radial_symmetry(const window *w, double offset[3]) {
     return true;
 }
 
+/* Least squares on the log magnitudes, weighted by their power, for a centre and three widths. */
+static bool gaussian(const window *w, double offset[3]) {
+    enum { TERMS = 7 };
+    const ulm_box box = window_box(w);
+    double normal[TERMS * TERMS] = {0}, fit[TERMS] = {0};
+    ULM_EACH_ROW (box, y, z)
+        for (int x = -w->reach[ULM_X]; x <= w->reach[ULM_X]; x++) {
+            const double power = ulm_power(value_at(w, x, y, z));
+            const double terms[TERMS] = {x, y, z, x * x, y * y, z * z, 1};
+            for (int i = 0; i < TERMS; i++) {
+                fit[i] += power * power * terms[i] * log(power + 1e-6);
+                for (int j = 0; j <= i; j++)
+                    normal[i * TERMS + j] += power * power * terms[i] * terms[j] + (i == j) * 1e-9;
+            }
+        }
+    bool peaked = ulm_cholesky(TERMS, normal);
+    ulm_cholesky_solve(TERMS, normal, fit);
+    ULM_EACH_AXIS (k) {
+        offset[k] = w->reach[k] ? -0.5 * fit[k] / fit[3 + k] : 0;
+        peaked &= w->reach[k] == 0 || fit[3 + k] < 0;
+    }
+    return peaked;
+}
+
+/* Of the magnitudes with a Gaussian of the PSF's widths, centred `shift` voxels along an axis. */
+static double correlation_at(const window *w, int axis, int shift) {
+    const ulm_box box = window_box(w);
+    const int moved[3] = {shift * (axis == 0), shift * (axis == 1), shift * (axis == 2)};
+    double product = 0, data = 0, model = 0;
+    ULM_EACH_ROW (box, y, z)
+        for (int x = -w->reach[ULM_X]; x <= w->reach[ULM_X]; x++) {
+            const double power = ulm_power(value_at(w, x + moved[0], y + moved[1], z + moved[2]));
+            const double expected = exp(-ulm_separation(&w->frame->calibration->optics,
+                                                        (double[]){x, y, z}, (double[3]){0}));
+            product += sqrt(power * expected);
+            data += power;
+            model += expected;
+        }
+    return product / sqrt(data * model + 1e-30);
+}
+
+/* The top of a parabola through the normalized correlation, if that is high enough. */
+static bool correlation(const window *w, double offset[3]) {
+    const double here = correlation_at(w, ULM_X, 0), least = 0.8;
+    for (int k = 0; k < 3 && here > least; k++)
+        if (w->reach[k]) {
+            const double before = correlation_at(w, k, -1), after = correlation_at(w, k, 1);
+            offset[k] = 0.5 * (after - before) / fmax(2 * here - before - after, 1e-6);
+        }
+    return here > least;
+}
+
 static bool stands_out(const ulm_frame *frame, const GArray *spots, const ulm_spot *candidate) {
     const double spare = ulm_power(candidate->amplitude) - ulm_threshold_at(frame, candidate->at);
     for (guint i = 0; i < spots->len; i++) {
@@ -112,7 +164,7 @@ static void locate(const ulm_frame *frame, refiner *refine, double widths, GArra
             w.centre[k] = peak->voxel[k];
             w.reach[k] = ulm_is_flat(&calibration->imaging, k)
                              ? 0
-                             : CLAMP((int)lround(widths * width[k]), 2, ULM_CANVAS_PAD);
+                             : CLAMP((int)lround(widths * width[k]), 2, ULM_CANVAS_PAD - 1);
         }
         ulm_spot spot = {.amplitude = value_at(&w, 0, 0, 0)};
         bool inside = refine(&w, spot.at);
@@ -132,4 +184,12 @@ void ulm_locate_by_centroid(const ulm_frame *frame, GArray *spots) {
 
 void ulm_locate_by_radial_symmetry(const ulm_frame *frame, GArray *spots) {
     locate(frame, radial_symmetry, 1, spots);
+}
+
+void ulm_locate_by_gaussian(const ulm_frame *frame, GArray *spots) {
+    locate(frame, gaussian, 1, spots);
+}
+
+void ulm_locate_by_correlation(const ulm_frame *frame, GArray *spots) {
+    locate(frame, correlation, 1.4, spots);
 }

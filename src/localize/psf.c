@@ -49,6 +49,9 @@ void ulm_psf_refresh(ulm_psf *psf) {
         *place = (ulm_psf_place){.table = psf->tables + cell * psf->canvas.length};
         ulm_canvas_sample(ulm_best_kernels(), &psf->canvas, place->table, (double[3]){0},
                           &place->centre);
+        ULM_EACH_AXIS (
+            k) /* by symmetry; the taps, which are lopsided there, would bias every fit */
+            place->centre.slope[k] = I * cimagf(place->centre.slope[k]);
         ULM_EACH_ROW (box, y, z)
             for (int x = 0; x <= -box.low[ULM_X]; x++) { /* the other half mirrors this one */
                 const float power =
@@ -67,13 +70,14 @@ const ulm_psf_place *ulm_psf_at(const ulm_psf *psf, const double at[3]) {
     size_t cell = 0;
     for (int k = 2; k >= 0; k--)
         cell = cell * (size_t)psf->cells.along[k] +
-               (size_t)lround(ulm_cell_coordinate(&psf->cells, k, at[k]));
+               (size_t)(int)(ulm_cell_coordinate(&psf->cells, k, at[k]) +
+                             0.5); // NOLINT: it is positive
     return &psf->places[cell];
 }
 
 void ulm_psf_draw(const ulm_psf *psf, const ulm_psf_place *place, const double at[3],
-                  float complex amplitude, const ulm_canvas *canvas, float complex *volume) {
-    const float unnoticed = 0.2F; /* of the noise's power */
+                  float complex amplitude, float unnoticed, const ulm_canvas *canvas,
+                  float complex *volume) {
     ulm_box box;
     ULM_EACH_AXIS (k) {
         const int most = -psf->canvas.box.low[k];

@@ -41,6 +41,7 @@ void ulm_psf_refresh(ulm_psf *psf);
 
 const ulm_psf_place *ulm_psf_at(const ulm_psf *psf, const double at[3]);
 
-/** Adds a bubble's echo to a volume, as far out as it rises near the noise. */
+/** Adds a bubble's echo to a volume, as far out as its power is over `unnoticed`. */
 void ulm_psf_draw(const ulm_psf *psf, const ulm_psf_place *place, const double at[3],
-                  float complex amplitude, const ulm_canvas *canvas, float complex *volume);
+                  float complex amplitude, float unnoticed, const ulm_canvas *canvas,
+                  float complex *volume);

@@ -17,20 +17,19 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
     searching *s = context;
     const ulm_search *search = s->search;
     ulm_whitener *whitener = search->whitener;
-    const float threshold = search->every_voxel ? -1 : ULM_SEED_SHARE * search->threshold;
+    const float threshold = search->site_power;
     if (s->on_gpu) {
         ulm_gpu_select_sites(s->on_gpu, block, pieces, n_pieces, threshold, &s->sites);
     } else {
-        ulm_whiten(whitener, block, pieces, n_pieces);
+        ulm_whiten(whitener, block, frame_index, pieces, n_pieces);
         ulm_sites_select(&s->sites, &whitener->canvas, whitener->volume, threshold);
     }
     ulm_sites_spread(&s->sites, s->volume);
-    const ulm_frame frame = {search->calibration, &whitener->noise,   &s->sites,
-                             search->threshold,   search->side_lobes, s->volume};
+    ulm_frame frame = search->like;
+    frame.sites = &s->sites;
+    frame.volume = s->volume;
     g_array_set_size(s->spots, 0);
-    search->locate(&frame, s->spots);
-    search->take(search->context, &frame, frame_index,
-                 ulm_block_core(&whitener->field->blocks, block), s->spots);
+    search->take(search->context, &frame, frame_index, block, s->spots);
 }
 
 void ulm_search_frames(const ulm_search *search, size_t count) {

@@ -1,19 +1,17 @@
-/* Runs a localizer over the frames of a field: the path that calibration and localization share. */
+/* Turns the frames of a field into sites: the path that calibration and localization share. */
 #pragma once
 #include "localize/localizer.h"
 #include "localize/whiten.h"
 
-/** Hears the spots of one frame of one block, those in its halo too. */
-typedef void ulm_spot_taker(void *context, const ulm_frame *frame, size_t frame_index, ulm_box core,
-                            const GArray *spots);
+/** Searches one frame of one block, with its halo. `spots` is an empty array for its use. */
+typedef void ulm_frame_searcher(void *context, const ulm_frame *frame, size_t frame_index,
+                                size_t block, GArray *spots);
 
 typedef struct {
-    const ulm_calibration *calibration;
+    ulm_frame like; /* every frame, but for its sites and volume */
     ulm_whitener *whitener;
-    ulm_localizer *locate;
-    float threshold, side_lobes; /* as in ulm_frame */
-    bool every_voxel;            /* is a site */
-    ulm_spot_taker *take;
+    float site_power; /* of the voxels that sites surround; negative for all */
+    ulm_frame_searcher *take;
     void *context;
 } ulm_search;
 

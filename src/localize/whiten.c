@@ -54,7 +54,24 @@ void ulm_whitener_set_blur(ulm_whitener *w, const ulm_optics *optics) {
         w->weights[i] /= (float)sqrt(optics->blur_noise);
 }
 
-void ulm_whiten(ulm_whitener *w, size_t block, const ulm_piece *pieces, size_t n_pieces) {
+static float complex *slot_of(const ulm_whitener *w, size_t held, size_t frame) {
+    return w->waiting[held] + frame % ULM_VISIT_FRAMES * ulm_box_voxels(w->field->held[held].box);
+}
+
+static void write_back(const ulm_whitener *w, size_t held, size_t frame) {
+    const ulm_volumes *block = &w->field->held[held];
+    memcpy(ulm_volume(block, frame, 0), slot_of(w, held, frame),
+           ulm_box_voxels(block->box) * sizeof *block->iq);
+}
+
+static void keep_frame(const ulm_whitener *w, size_t held, size_t frame) {
+    if (frame >= ULM_VISIT_FRAMES)
+        write_back(w, held, frame - ULM_VISIT_FRAMES);
+    ulm_canvas_copy_out(&w->canvas, w->volume, w->field->held[held].box, slot_of(w, held, frame));
+}
+
+void ulm_whiten(ulm_whitener *w, size_t block, size_t frame, const ulm_piece *pieces,
+                size_t n_pieces) {
     const ulm_kernels *kernels = ulm_best_kernels();
     const ulm_box box = ulm_block_extent(&w->field->blocks, block);
     const float complex *gain = w->gains[block - w->field->first_held];
@@ -65,11 +82,19 @@ void ulm_whiten(ulm_whitener *w, size_t block, const ulm_piece *pieces, size_t n
     w->canvas = ulm_canvas_for(box, w->room);
     for (const ulm_piece *piece = pieces; piece < pieces + n_pieces; piece++) {
         const int x = piece->part.low[ULM_X];
-        ULM_EACH_ROW (piece->part, y, z)
-            kernels->multiply(piece->iq + ulm_box_index(piece->box, x, y, z),
-                              gain + ulm_box_index(box, x, y, z), (size_t)piece->part.size[ULM_X],
-                              w->unblurred + ulm_canvas_index(&w->canvas, x, y, z));
+        const size_t count = (size_t)piece->part.size[ULM_X];
+        ULM_EACH_ROW (piece->part, y, z) {
+            const float complex *row = piece->iq + ulm_box_index(piece->box, x, y, z);
+            const size_t index = ulm_canvas_index(&w->canvas, x, y, z);
+            if (w->field_is_white)
+                memcpy(w->volume + index, row, count * sizeof *row);
+            else
+                kernels->multiply(row, gain + ulm_box_index(box, x, y, z), count,
+                                  w->unblurred + index);
+        }
     }
+    if (w->field_is_white)
+        return;
     const size_t plane = w->canvas.stride[ULM_Z], reach = (size_t)w->blur_reach;
     const size_t length =
         (size_t)(box.size[ULM_Y] - 1) * w->canvas.stride[ULM_Y] + (size_t)box.size[ULM_X];
@@ -78,4 +103,34 @@ void ulm_whiten(ulm_whitener *w, size_t block, const ulm_piece *pieces, size_t n
         kernels->blur(w->unblurred + first - reach * plane, plane, w->weights, 2 * reach + 1,
                       length, w->volume + first);
     }
+    if (w->waiting)
+        keep_frame(w, block - w->field->first_held, frame);
+}
+
+static void only_whiten(void *whitener, size_t block, size_t frame, const ulm_piece *pieces,
+                        size_t n_pieces) {
+    ulm_whiten(whitener, block, frame, pieces, n_pieces);
+}
+
+void ulm_whitener_keep_frames(ulm_whitener *w) {
+    w->waiting = g_new0(float complex *, w->field->n_held + 1);
+    for (size_t i = 0; i < w->field->n_held; i++)
+        w->waiting[i] = ulm_buffer(ULM_VISIT_FRAMES * ulm_box_voxels(w->field->held[i].box),
+                                   sizeof **w->waiting);
+}
+
+void ulm_whiten_in_place(ulm_whitener *w) {
+    const ulm_field *field = w->field;
+    if (!w->waiting) {
+        ulm_whitener_keep_frames(w);
+        ulm_field_visit(field, field->frames, only_whiten, w);
+    }
+    for (size_t i = 0; i < field->n_held; i++) {
+        for (size_t f = field->frames - MIN(field->frames, ULM_VISIT_FRAMES); f < field->frames;
+             f++)
+            write_back(w, i, f);
+        g_free(w->waiting[i]);
+    }
+    g_clear_pointer(&w->waiting, g_free);
+    w->field_is_white = true;
 }

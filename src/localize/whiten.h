@@ -12,6 +12,8 @@ typedef struct {
     int blur_reach;
     ulm_canvas canvas; /* of the last frame */
     float complex *unblurred, *volume;
+    float complex **waiting; /* per held block: kept frames, until no halo needs the old ones */
+    bool field_is_white;
 } ulm_whitener;
 
 /** Measures the field's noise. Collective on its team. */
@@ -26,4 +28,12 @@ void ulm_whitener_set_blur(ulm_whitener *whitener, const ulm_optics *optics);
 int ulm_blur_weights(double blur, float weights[2 * ULM_CANVAS_PAD + 1]);
 
 /** Leaves one frame of a block in `volume`, laid out by `canvas`. */
-void ulm_whiten(ulm_whitener *whitener, size_t block, const ulm_piece *pieces, size_t n_pieces);
+void ulm_whiten(ulm_whitener *whitener, size_t block, size_t frame, const ulm_piece *pieces,
+                size_t n_pieces);
+
+/** Spares ulm_whiten_in_place() its own pass: the next visit, of every frame, does the work. */
+void ulm_whitener_keep_frames(ulm_whitener *whitener);
+
+/** Whitens the field itself, which must be on the host. ulm_whiten() then only copies. Collective.
+ */
+void ulm_whiten_in_place(ulm_whitener *whitener);

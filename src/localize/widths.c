@@ -18,7 +18,7 @@ static void add_pairs(void *context, size_t block, size_t frame, const ulm_piece
                       size_t n_pieces) {
     const float bright = 40;
     measuring *m = context;
-    ulm_whiten(m->whitener, block, pieces, n_pieces);
+    ulm_whiten(m->whitener, block, frame, pieces, n_pieces);
     const ulm_canvas *canvas = &m->whitener->canvas;
     const ulm_box core = ulm_block_core(&m->whitener->field->blocks, block);
     ULM_EACH_ROW (core, y, z) {

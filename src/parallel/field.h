@@ -58,8 +58,11 @@ typedef struct {
 typedef void ulm_block_visitor(void *context, size_t block, size_t frame, const ulm_piece *pieces,
                                size_t n_pieces);
 
+enum { ULM_VISIT_FRAMES = 16 };
+
 /** Shows the first component of each held block with its halo, in `count` evenly spread frames (or
- *  in all, if there are no more). Halos travel a few frames at a time. Collective. */
+ *  in all, if there are no more). It shows ULM_VISIT_FRAMES of each block in turn, and then reads
+ *  those no more. Collective. */
 void ulm_field_visit(const ulm_field *field, size_t count, ulm_block_visitor *visit, void *context);
 
 /** Frame `index` of `count` evenly spread ones. */

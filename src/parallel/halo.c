@@ -5,8 +5,6 @@
 #include "gpu/gpu.h"
 #include "parallel/field.h"
 
-enum { FRAMES_AT_ONCE = 16 };
-
 /* The part of one block's core that another block, or the same one, needs. */
 typedef struct {
     size_t from, to;
@@ -32,7 +30,7 @@ static GArray *find_borders(const ulm_field *field) {
                 continue;
             if (b.from_rank != b.to_rank)
                 b.buffer =
-                    ulm_buffer(FRAMES_AT_ONCE * ulm_box_voxels(b.part), sizeof(float complex));
+                    ulm_buffer(ULM_VISIT_FRAMES * ulm_box_voxels(b.part), sizeof(float complex));
             g_array_append_val(borders, b);
         }
     return borders;
@@ -92,9 +90,9 @@ void ulm_field_visit(const ulm_field *field, size_t count, ulm_block_visitor *vi
     g_autoptr(GArray) borders = find_borders(field);
     g_autofree ulm_piece *pieces = g_new(ulm_piece, borders->len + 1);
     count = MIN(count, field->frames);
-    for (size_t first = 0; first < count; first += FRAMES_AT_ONCE) {
-        size_t frames[FRAMES_AT_ONCE];
-        const size_t now = MIN(FRAMES_AT_ONCE, count - first);
+    for (size_t first = 0; first < count; first += ULM_VISIT_FRAMES) {
+        size_t frames[ULM_VISIT_FRAMES];
+        const size_t now = MIN(ULM_VISIT_FRAMES, count - first);
         for (size_t f = 0; f < now; f++)
             frames[f] = ulm_spread_frame(field, first + f, count);
         exchange(field, borders, frames, now);

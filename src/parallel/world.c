@@ -69,6 +69,16 @@ void ulm_gather(MPI_Comm comm, GArray *items) {
     g_array_append_vals(items, arrived->data, arrived->len);
 }
 
+void ulm_gather_all(MPI_Comm comm, GArray *items) {
+    if (ulm_ranks(comm) == 1)
+        return;
+    ulm_gather(comm, items);
+    guint count = items->len;
+    ulm_broadcast(comm, 0, &count, sizeof count);
+    g_array_set_size(items, count);
+    ulm_broadcast(comm, 0, items->data, (size_t)count * g_array_get_element_size(items));
+}
+
 int ulm_ranks_on_node(MPI_Comm comm, int *rank) {
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);

@@ -38,6 +38,9 @@ void ulm_broadcast_text(MPI_Comm comm, char **text);
 /** Moves every rank's items to the end of rank 0's array. */
 void ulm_gather(MPI_Comm comm, GArray *items);
 
+/** Gives every rank all the ranks' items, in the order of the ranks. */
+void ulm_gather_all(MPI_Comm comm, GArray *items);
+
 /** Sends the first counts[0] items to rank 0, the next counts[1] to rank 1, and so on. Returns
  *  those that came here. */
 GArray *ulm_deal(MPI_Comm comm, GArray *items, const size_t *counts);

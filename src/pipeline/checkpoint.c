@@ -17,8 +17,10 @@ ulm_checkpoints ulm_checkpoints_in(const char *output_folder, const ulm_study *s
     ulm_config config = study->config;
     config.files = NULL; /* each ensemble's own file is added below */
     config.continuous = false;
+    config.localize.weights_path = NULL; /* their content counts instead */
+    g_autofree char *weights = study->weights.count ? ulm_weights_digest(&study->weights) : NULL;
     g_autofree char *settings = ulm_params_text(&ulm_config_table, &config, up_to_points);
-    g_autofree char *start = g_strconcat(ulm_version(), settings, NULL);
+    g_autofree char *start = g_strconcat(ulm_version(), settings, weights, NULL);
     ulm_checkpoints c = {study, g_build_filename(output_folder, "work", NULL),
                          g_new0(char *, study->n_ensembles + 1)};
     for (size_t e = 0; e < study->n_ensembles; e++)
@@ -147,9 +149,7 @@ ulm_status ulm_load_points(const ulm_checkpoints *c, size_t ensemble, size_t cal
                          path, err));
     ulm_h5_attribute(file, "clutter_rank", 1, &rank);
     *clutter_rank = (int64_t)rank;
-    for (guint i = 0; i < points->len; i++)
-        g_array_index(points, ulm_point, i).frame +=
-            (int64_t)c->study->ensembles[ensemble].first_frame;
+    ulm_shift_points(points, c->study->ensembles[ensemble].first_frame);
     return ULM_OK;
 }
 

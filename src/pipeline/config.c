@@ -138,9 +138,27 @@ static const ulm_param params[] = {
 
     {AT("localize.method", localize.method, ULM_CHOICE), .preset = "auto",
      .choices = ulm_localize_choices,
-     .help = "`auto` is the most accurate: `fit`, or `radial` where echoes do not add linearly."},
-    {AT("localize.min_snr_db", localize.min_snr_db, ULM_NUMBERS), .preset = "13", .min = 9,
-     .max = 80, .help = "The least peak power of a bubble, over the local noise."},
+     .help = "`auto` is the most accurate: `fit`; `network` if it is given weights; or `radial` "
+             "where echoes do not add linearly."},
+    {AT("localize.weights", localize.weights_path, ULM_PATHS), .preset = "auto",
+     .help = "The network's, from `train`; by default the built-in ones."},
+    {AT("localize.refit", localize.refit, ULM_FLAG), .preset = "true",
+     .help = "After `fit` or `network`, fits whole paths to the echoes, which finds weak and "
+             "merged bubbles."},
+    {AT("localize.false_alarms", localize.false_alarms, ULM_NUMBERS), .preset = "0.5", .min = 1e-9,
+     .max = 1e4,
+     .help = "Peaks of noise that may pass for bubbles, in a million PSF volumes of one frame."},
+    {AT("localize.min_snr_db", localize.min_snr_db, ULM_NUMBERS), .preset = "auto", .min = 9,
+     .max = 80,
+     .help = "The least peak power of a bubble, over the local noise; by default, from those false "
+             "alarms."},
+    {AT("localize.follow_density", localize.follow_density, ULM_FLAG), .preset = "false",
+     .help = "Lowers that threshold where bubbles are few, and raises it where they are many. This "
+             "shrinks differences in density."},
+    {AT("localize.doppler_bands", localize.doppler_bands, ULM_INTEGER), .preset = "1", .min = 1,
+     .max = 8, .help = "Searches so many bands of axial velocity apart."},
+    {AT("localize.denoise", localize.denoise, ULM_FLAG), .preset = "false",
+     .help = "Applies non-local means to each frame before the search."},
 
     {AT("track.max_speed_mm_s", track.max_speed_m_s, ULM_NUMBERS), .preset = "120", .min = 0.01,
      .max = 5000, .to_si = 1e-3, .help = "The fastest bubble that is followed."},
@@ -148,8 +166,10 @@ static const ulm_param params[] = {
      .help = "Frames in a row in which a bubble may go unseen; never more than it was seen in."},
     {AT("track.min_points", track.min_points, ULM_INTEGER), .preset = "10", .min = 2, .max = 1e5,
      .help = "Detections in the shortest track kept."},
-    {AT("track.smoothing_wavelengths", track.smoothing_wavelengths, ULM_NUMBERS), .preset = "1.2",
-     .min = 0, .max = 4, .help = "The length of path over which positions are smoothed."},
+    {AT("track.smoothing_wavelengths", track.smoothing_wavelengths, ULM_NUMBERS), .preset = "auto",
+     .min = 0, .max = 4,
+     .help = "The length of path over which positions are smoothed; by default, the likeliest for "
+             "each track."},
 
     {AT("map.step_um", map_step_m, ULM_NUMBERS), .preset = "auto", .min = 1, .max = 1e4,
      .to_si = 1e-6, .help = "Voxel size of the maps; by default a tenth of the wavelength."},

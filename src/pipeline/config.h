@@ -8,6 +8,7 @@
 #include "settings/table.h"
 #include "simulate/scene.h"
 #include "track/link.h"
+#include "train/trainer.h"
 
 typedef enum { ULM_DEVICE_AUTO, ULM_DEVICE_CPU, ULM_DEVICE_CUDA } ulm_device;
 
@@ -38,6 +39,7 @@ struct ulm_settings {
         ulm_config config;
         ulm_scene scene;
         ulm_export_options export;
+        ulm_training training;
     };
 };
 

@@ -129,6 +129,7 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     d.bench = ulm_workbench_new(study, &run->plan->blocks, d.team.comm, &run->timer);
     d.bench.beat = tick;
     d.bench.context = &d;
+    d.bench.listener = run->listener;
     const ulm_status status = detect(&d, err);
     double reused = ulm_rank(d.team.comm) == 0 ? (double)d.reused : 0;
     ulm_sum(run->world, &reused, 1);

@@ -4,6 +4,7 @@
 #include "clutter/gpu_clutter.h"
 #include "compound/compound.h"
 #include "gpu/gpu.h"
+#include "refit/refit.h"
 
 ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_blocks *blocks, MPI_Comm team,
                                 ulm_timer *timer) {
@@ -17,6 +18,7 @@ void ulm_workbench_clear(ulm_workbench *bench) {
     g_free(bench->findings.singular_values);
     for (size_t i = 0; i < ULM_IMAGES; i++)
         g_free(bench->findings.images[i]);
+    ulm_tissue_clear(&bench->tissue);
     ulm_field_clear(&bench->field);
     ulm_source_clear(&bench->source);
 }
@@ -50,7 +52,8 @@ static void make_field(ulm_workbench *bench, size_t components) {
     if (!bench->source.has_gpu)
         return;
     const double working = ulm_gpu_clutter_bytes(study->longest_ensemble) +
-                           ulm_localize_bytes(&study->imaging, bench->blocks, bench->field.n_held);
+                           ulm_localize_bytes(&study->imaging, &study->config.localize,
+                                              bench->blocks, bench->field.n_held);
     ulm_field_reserve_gpu(&bench->field, study->longest_ensemble,
                           0.9 * bench->source.gpu_bytes - working);
 }
@@ -75,10 +78,10 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error 
     ULM_TRY(check_gpus(bench, err));
     ulm_lap(bench->source.timer, ULM_STAGE_BEAMFORM);
     take_image(bench, ULM_B_MODE, ULM_LANE_FRAMES);
-    ULM_TRY(ulm_error_at(ulm_clutter_filter(field, &study->config.clutter,
-                                            &bench->findings.clutter_rank,
+    ULM_TRY(ulm_error_at(ulm_clutter_filter(field, &study->config.clutter, &bench->tissue,
                                             bench->findings.singular_values, err),
                          study->paths[study->ensembles[ensemble].file], err));
+    bench->findings.clutter_rank = bench->tissue.count;
     if (needs.components > 1)
         ulm_field_move(field, false, true);
     ULM_TRY(check_gpus(bench, err));
@@ -111,8 +114,22 @@ static void report_localization(void *context, double fraction) {
 ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration,
                                 ulm_error *err) {
     GArray *points = g_array_set_size(bench->findings.points, 0);
-    ulm_localize(&bench->field, calibration, &bench->source.study->config.localize,
-                 report_localization, bench, points);
+    const ulm_study *study = bench->source.study;
+    g_auto(ulm_finder) finder = {0};
+    g_autoptr(GArray) spots = ULM_ARRAY(ulm_spot);
+    ulm_finder_start(&finder, &bench->field, calibration, &study->config.localize);
+    finder.beat = report_localization;
+    finder.context = bench;
+    finder.listener = g_steal_pointer(&bench->listener);
+    if (study->config.localize.refit && !bench->source.has_gpu)
+        ulm_whitener_keep_frames(&finder.whitener);
+    ulm_find_spots(&finder, &study->weights, spots);
+    if (study->config.localize.refit) {
+        ulm_field_move(&bench->field, false, true);
+        ulm_refit(&finder, &bench->tissue, study->config.input.frame_rate_hz, spots, points);
+    } else {
+        ulm_spots_to_points(&study->imaging, spots, points);
+    }
     ulm_gather(bench->team, points);
     g_array_sort(points, ulm_point_order);
     ulm_lap(bench->source.timer, ULM_STAGE_LOCALIZE);

@@ -18,8 +18,10 @@ typedef struct {
     const ulm_blocks *blocks;
     ulm_heartbeat *beat; /* hears the share of the ensemble that is done; may be NULL */
     void *context;
+    const ulm_listener *listener; /* hears of the first ensemble only; may be NULL */
     size_t in_hand;
     ulm_field field;
+    ulm_tissue tissue;
     ulm_findings findings;
 } ulm_workbench;
 

@@ -91,18 +91,12 @@ static ulm_status make_scene(void *context, ulm_frames batch, const ulm_volumes 
     return ULM_OK;
 }
 
-static void find_nothing(const ulm_frame *frame, GArray *spots) {
-    (void)frame, (void)spots;
-}
-
-static void copy_sites(void *context, const ulm_frame *frame, size_t index, ulm_box core,
-                       const GArray *spots) {
-    float complex *out = (float complex *)context + index * ulm_box_voxels(core);
-    (void)spots;
-    ULM_EACH_ROW (core, y, z)
-        memcpy(out + ulm_box_index(core, 0, y, z),
-               frame->volume + ulm_canvas_index(&frame->sites->canvas, 0, y, z),
-               EDGE * sizeof *out);
+static void copy_sites(void *context, const ulm_frame *frame, size_t index, size_t block,
+                       GArray *spots) {
+    const ulm_canvas *canvas = &frame->sites->canvas;
+    (void)block, (void)spots;
+    ulm_canvas_copy_out(canvas, frame->volume, canvas->box,
+                        (float complex *)context + index * ulm_box_voxels(canvas->box));
 }
 
 static ulm_status filter_and_select(bool on_gpu, void *sites, ulm_error *err) {
@@ -114,16 +108,17 @@ static ulm_status filter_and_select(bool on_gpu, void *sites, ulm_error *err) {
         return ulm_fail(err, "the GPU is out of memory");
     ULM_TRY(ulm_field_fill(&field, FRAMES, FRAMES, make_scene, NULL, err));
     ulm_field_move(&field, true, true);
-    size_t rank = 0;
+    g_auto(ulm_tissue) tissue = {0};
     double singular_values[FRAMES];
-    ULM_TRY(ulm_clutter_filter(&field, &(ulm_clutter_options){1, 0, true}, &rank, singular_values,
+    ULM_TRY(ulm_clutter_filter(&field, &(ulm_clutter_options){1, 0, true}, &tissue, singular_values,
                                err));
     g_auto(ulm_calibration) calibration = ulm_calibration_new(&imaging);
     calibration.optics = (ulm_optics){.blur = 0.7, .blur_noise = 1};
     g_auto(ulm_whitener) whitener = ulm_whitener_new(&field, &calibration);
-    ulm_search_frames(&(ulm_search){&calibration, &whitener, find_nothing, .threshold = 200,
-                                    .take = copy_sites, .context = sites},
-                      FRAMES);
+    ulm_search_frames(
+        &(ulm_search){
+            {&calibration}, &whitener, .site_power = 120, .take = copy_sites, .context = sites},
+        FRAMES);
     return ULM_OK;
 }
 

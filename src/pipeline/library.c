@@ -38,9 +38,8 @@ void ulm_stop(void) {
 }
 
 static const ulm_param_table *table_of(ulm_settings_kind kind) {
-    return kind == ULM_SCENE    ? &ulm_scene_table
-           : kind == ULM_EXPORT ? &ulm_export_table
-                                : &ulm_config_table;
+    return (const ulm_param_table *[]){&ulm_config_table, &ulm_scene_table, &ulm_export_table,
+                                       &ulm_training_table}[kind];
 }
 
 ulm_status ulm_settings_load(MPI_Comm comm, ulm_settings_kind kind, const char *path,
@@ -77,6 +76,7 @@ ulm_status ulm_settings_expect(const ulm_settings *settings, ulm_settings_kind k
                                ulm_error *err) {
     if (settings && settings->kind == kind)
         return ULM_OK;
-    return ulm_refuse(err, "this job needs settings of the kind %s",
-                      (const char *[]){"ULM_CONFIGURATION", "ULM_SCENE", "ULM_EXPORT"}[kind]);
+    return ulm_refuse(
+        err, "this job needs settings of the kind %s",
+        (const char *[]){"ULM_CONFIGURATION", "ULM_SCENE", "ULM_EXPORT", "ULM_TRAINING"}[kind]);
 }

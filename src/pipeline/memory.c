@@ -26,8 +26,7 @@ static ulm_status track_study(ulm_workbench *bench, GArray *tracks, ulm_error *e
         }
         ULM_TRY(ulm_localize_in_hand(bench, &calibration, err));
         GArray *points = bench->findings.points;
-        for (guint i = 0; i < points->len; i++)
-            g_array_index(points, ulm_point, i).frame += (int64_t)ensemble->first_frame;
+        ulm_shift_points(points, ensemble->first_frame);
         const ulm_tracker_input input = {
             points, (int64_t)(ensemble->first_frame + ensemble->frames), ensemble->continued, true};
         const size_t count = ulm_tracker_add(tracker, &input, g_array_set_size(rows, 0));

@@ -22,7 +22,7 @@ static double bytes_per_rank(const ulm_study *study, const ulm_blocks *blocks, i
     return program_bytes + images + needs.bytes + ulm_clutter_bytes(study->longest_ensemble) +
            voxel_bytes *
                (held * (double)study->longest_ensemble + outbox * (double)needs.batch_frames) +
-           ulm_localize_bytes(&study->imaging, blocks,
+           ulm_localize_bytes(&study->imaging, &study->config.localize, blocks,
                               ulm_divide_up(blocks->count, (size_t)team_size));
 }
 
@@ -54,11 +54,12 @@ ulm_status ulm_make_plan(MPI_Comm comm, const ulm_study *study, ulm_plan *plan, 
     const int ranks = ulm_ranks(comm), asked = MIN(study->config.team_size, ranks);
     int halo[3];
     ULM_TRY(check_clutter(study, err));
-    ulm_psf_reach(&study->imaging, halo);
+    ulm_localize_reach(&study->imaging, &study->config.localize, halo);
     *plan = (ulm_plan){.blocks = ulm_blocks_cut(&study->imaging.grid, halo)};
     const int most_teams = (int)MIN(study->n_ensembles, (size_t)(ranks / MAX(asked, 1)));
     double shortest = INFINITY, bytes = 0;
     for (int teams = most_teams; teams > 0 && (asked < 0 || teams == most_teams); teams--) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the loop ends before 0
         bytes = bytes_per_rank(study, &plan->blocks, ranks / teams);
         const double time = duration(study, &plan->blocks, teams, ranks / teams);
         if (bytes <= study->memory_bytes && time < shortest) {

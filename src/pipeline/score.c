@@ -6,24 +6,32 @@
 #include <jansson.h>
 #include <math.h>
 
+static void put(json_t *group, const char *name, double value) {
+    if (isfinite(value))
+        json_object_set_new(group, name, json_real(round(value * 1e4) / 1e4));
+}
+
 static json_t *figures_of(ulm_accuracy accuracy) {
-    const struct {
-        const char *name;
-        double value;
-    } figures[] = {
-        {"jaccard", accuracy.jaccard},
-        {"recall", accuracy.recall},
-        {"precision", accuracy.precision},
-        {"rmse_wavelengths", accuracy.rmse_wavelengths},
-        {"bias_wavelengths", accuracy.bias_wavelengths},
-        {"median_velocity_error", accuracy.median_velocity_error},
-        {"link_precision", accuracy.link_precision},
-    };
-    json_t *group = json_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-        if (isfinite(figures[i].value))
-            json_object_set_new(group, figures[i].name,
-                                json_real(round(figures[i].value * 1e4) / 1e4));
+    json_t *group = json_object(), *classes = json_array();
+    put(group, "jaccard", accuracy.jaccard);
+    put(group, "recall", accuracy.recall);
+    put(group, "precision", accuracy.precision);
+    put(group, "rmse_wavelengths", accuracy.rmse_wavelengths);
+    put(group, "bias_wavelengths", accuracy.bias_wavelengths);
+    put(group, "median_velocity_error", accuracy.median_velocity_error);
+    put(group, "link_precision", accuracy.link_precision);
+    for (size_t c = 0; c < ULM_SPEED_CLASSES; c++) {
+        if (accuracy.by_speed[c].bubbles == 0)
+            continue;
+        json_t *figures = json_object();
+        put(figures, "from_mm_s", ulm_speed_classes_m_s[c] * 1e3);
+        put(figures, "recall", accuracy.by_speed[c].recall);
+        put(figures, "speed_error", accuracy.by_speed[c].speed_error);
+        json_array_append_new(classes, figures);
+    }
+    if (json_array_size(classes) > 0)
+        json_object_set(group, "by_speed", classes);
+    json_decref(classes);
     return group;
 }
 

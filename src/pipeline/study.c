@@ -92,7 +92,7 @@ static ulm_status settle_choices(ulm_study *study, ulm_error *err) {
                                study->first.has_channels
                                    ? config->beamform.compounding.kind == ULM_COHERENT
                                    : ulm_layout_is_complex(ulm_layout_of(&study->first, 0)),
-                               err);
+                               &study->weights, err);
 }
 
 static void cut_ensembles(ulm_study *study, const GArray *stretches) {
@@ -141,7 +141,7 @@ ulm_status ulm_study_open(MPI_Comm comm, const ulm_config *config, ulm_study *st
     ULM_TRY(ulm_survey_inputs(comm, study->paths, &study->stated, &study->first, stretches, err));
     study->only = study->paths[1] ? NULL : &study->first;
     cut_ensembles(study, stretches);
-    return settle_choices(study, err);
+    return ulm_agree(comm, settle_choices(study, err), err);
 }
 
 ulm_status ulm_study_of_array(MPI_Comm comm, const ulm_config *config, ulm_array *array,
@@ -155,12 +155,13 @@ ulm_status ulm_study_of_array(MPI_Comm comm, const ulm_config *config, ulm_array
     study->only = &study->first;
     ulm_add_stretches(&study->first, 0, stretches);
     cut_ensembles(study, stretches);
-    return settle_choices(study, err);
+    return ulm_agree(comm, settle_choices(study, err), err);
 }
 
 void ulm_study_clear(ulm_study *study) {
     g_strfreev(study->paths);
     g_strfreev(study->identities);
     ulm_recording_clear(&study->first);
+    ulm_weights_clear(&study->weights);
     g_free(study->ensembles);
 }

@@ -20,6 +20,7 @@ typedef struct {
     ulm_recording *only; /* the same, to read from, if there is no other */
     ulm_imaging imaging;
     ulm_beamform_job beamforming; /* for channel data; points into this struct */
+    ulm_weights weights;          /* if the network may be used */
     ulm_ensemble *ensembles;
     size_t n_ensembles, frames, longest_ensemble;
     double memory_bytes; /* that each rank may use */

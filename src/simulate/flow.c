@@ -11,6 +11,8 @@ typedef struct {
     bool flat;                  /* it lies in the plane of a linear probe */
     double arc_m[STATIONS + 1]; /* the length up to evenly spaced parameters */
     double radius_m, peak_speed_m_s;
+    double aside_m; /* from that curve */
+    bool backwards;
 } vessel;
 
 static void cross(const double a[3], const double b[3], double out[3]) {
@@ -34,12 +36,13 @@ static void point_at(const vessel *v, double s, const double offset_m[2], double
     cross(tangent, (double[]){v->across == 0, v->across == 1, v->across == 2}, side);
     cross(tangent, side, up);
     ULM_EACH_AXIS (k)
-        point_m[k] += offset_m[0] * side[k] + (v->flat ? 0 : offset_m[1] * up[k]);
+        point_m[k] += (v->aside_m + offset_m[0]) * side[k] + (v->flat ? 0 : offset_m[1] * up[k]);
 }
 
 static void point_along(const vessel *v, double arc_m, const double offset_m[2],
                         double point_m[3]) {
     int low = 0;
+    arc_m = v->backwards ? v->arc_m[STATIONS] - arc_m : arc_m;
     for (int step = STATIONS / 2; step > 0; step /= 2)
         low += v->arc_m[low + step] <= arc_m ? step : 0;
     const double rest = (arc_m - v->arc_m[low]) / (v->arc_m[low + 1] - v->arc_m[low]);
@@ -62,7 +65,8 @@ static vessel random_vessel(const ulm_scene *scene, int index, ulm_random *rando
         }
     const double size = ulm_uniform(random, 0, 1), *speeds_m_s = scene->peak_speed_m_s;
     v.radius_m = 1e-5 + 5e-5 * size;
-    v.peak_speed_m_s = speeds_m_s[0] + size * (speeds_m_s[1] - speeds_m_s[0]);
+    v.peak_speed_m_s = scene->log_speeds ? speeds_m_s[0] * pow(speeds_m_s[1] / speeds_m_s[0], size)
+                                         : speeds_m_s[0] + size * (speeds_m_s[1] - speeds_m_s[0]);
     for (int i = 0; i < STATIONS; i++) {
         double from_m[3], to_m[3];
         point_at(&v, (double)i / STATIONS, (double[2]){0}, from_m);
@@ -72,25 +76,64 @@ static vessel random_vessel(const ulm_scene *scene, int index, ulm_random *rando
     return v;
 }
 
-static void add_bubble(const ulm_scene *scene, const vessel *v, double start_m, int64_t bubble,
-                       ulm_random *random, GArray *rows) {
-    const double r = 0.8 * sqrt(ulm_uniform(random, 0, 1)), nudge_m = 1e-7;
-    const double complex offset = v->radius_m * r * ulm_turn(ulm_uniform(random, 0, 1));
+typedef struct {
+    const ulm_scene *scene;
+    ulm_random random;
+    int64_t bubbles;
+    GArray *rows;
+} flow;
+
+static double exponential(flow *f) {
+    return -log(ulm_uniform(&f->random, 0, 1));
+}
+
+/* It is at `start_m` in frame `born`, and sounds until frame `gone`. */
+static void add_bubble(flow *f, const vessel *v, double start_m, double born, double gone) {
+    const ulm_scene *scene = f->scene;
+    const double r = 0.8 * sqrt(ulm_uniform(&f->random, 0, 1)), nudge_m = 1e-7;
+    const double complex offset = v->radius_m * r * ulm_turn(ulm_uniform(&f->random, 0, 1));
     const double offset_m[2] = {creal(offset), cimag(offset)};
-    const double speed_m_s = v->peak_speed_m_s * (1 - r * r),
-                 step_m = speed_m_s / scene->frame_rate_hz;
-    ulm_truth_row row = {bubble, .strength = exp(scene->strength_sigma * ulm_normal(random))};
-    row.frame = start_m < 0 ? (int64_t)ceil(-start_m / step_m) : 0;
-    for (; row.frame < scene->frames; row.frame++) {
-        const double arc_m = start_m + (double)row.frame * step_m;
+    const double speed_m_s = v->peak_speed_m_s * (1 - r * r);
+    const double swing_m = scene->pulsatility * speed_m_s / (2 * M_PI * ULM_HEART_RATE_HZ);
+    double strength = exp(scene->strength_sigma * ulm_normal(&f->random));
+    ulm_random own = ulm_random_stream(f->random.state, 0);
+    strength *= pow(10, scene->strength_range_db * ulm_uniform(&own, -0.5, 0.5) / 20);
+    const double step_m = speed_m_s / scene->frame_rate_hz, last = fmin(gone, scene->frames);
+    const double arrival = born + (start_m + swing_m < 0 ? -(start_m + swing_m) / step_m : 0);
+    ulm_truth_row row = {f->bubbles++, (int64_t)ceil(CLAMP(arrival, 0, scene->frames))};
+    for (; (double)row.frame < last; row.frame++) {
+        const double complex beat =
+            ulm_turn(ULM_HEART_RATE_HZ * (double)row.frame / scene->frame_rate_hz);
+        const double arc_m = start_m + ((double)row.frame - born) * step_m + swing_m * cimag(beat);
         if (arc_m > v->arc_m[STATIONS])
             break;
+        if (arc_m < 0)
+            continue;
         double ahead_m[3];
         point_along(v, arc_m, offset_m, row.position_m);
         point_along(v, arc_m + nudge_m, offset_m, ahead_m);
         ULM_EACH_AXIS (k)
-            row.velocity_m_s[k] = speed_m_s * (ahead_m[k] - row.position_m[k]) / nudge_m;
-        g_array_append_val(rows, row);
+            row.velocity_m_s[k] = speed_m_s * (1 + scene->pulsatility * creal(beat)) *
+                                  (ahead_m[k] - row.position_m[k]) / nudge_m;
+        row.strength = strength * exp(scene->flicker * ulm_normal(&own));
+        g_array_append_val(f->rows, row);
+    }
+}
+
+/* Exponential gaps make a Poisson process: in space, or for mortal bubbles in time. */
+static void fill_vessel(flow *f, const vessel *v) {
+    const ulm_scene *scene = f->scene;
+    const double length_m = v->arc_m[STATIONS], life = scene->mean_life;
+    const double frames = life > 0 ? 5 * life : scene->frames - 1;
+    const double upstream_m = v->peak_speed_m_s * frames / scene->frame_rate_hz;
+    const double spacing_m = length_m * scene->vessels / scene->bubbles;
+    for (double start_m = length_m;
+         life == 0 && (start_m -= spacing_m * exponential(f)) > -upstream_m;)
+        add_bubble(f, v, start_m, 0, INFINITY);
+    const double between = life * spacing_m / (length_m + upstream_m);
+    for (double born = -frames; life > 0 && (born += between * exponential(f)) < scene->frames;) {
+        const double start_m = ulm_uniform(&f->random, -upstream_m, length_m);
+        add_bubble(f, v, start_m, born, born + life * exponential(f));
     }
 }
 
@@ -99,18 +142,18 @@ static int by_frame(const void *a, const void *b) {
 }
 
 GArray *ulm_simulate_flow(const ulm_scene *scene) {
-    GArray *rows = ULM_ARRAY(ulm_truth_row);
-    ulm_random random = ulm_random_stream((uint64_t)scene->seed, ULM_FLOW_STREAM);
-    int64_t bubbles = 0;
+    flow f = {scene, ulm_random_stream((uint64_t)scene->seed, ULM_FLOW_STREAM), 0,
+              ULM_ARRAY(ulm_truth_row)};
+    vessel v = {0};
     for (int i = 0; i < scene->vessels && scene->bubbles > 0; i++) {
-        const vessel v = random_vessel(scene, i, &random);
-        const double upstream_m = v.peak_speed_m_s * (scene->frames - 1) / scene->frame_rate_hz;
-        const double spacing_m = v.arc_m[STATIONS] * scene->vessels / scene->bubbles;
-        /* Exponential gaps make a Poisson process. */
-        for (double start_m = v.arc_m[STATIONS];
-             (start_m += spacing_m * log(ulm_uniform(&random, 0, 1))) > -upstream_m;)
-            add_bubble(scene, &v, start_m, bubbles++, &random, rows);
+        if (i % 2 && scene->opposed_gap_m > 0) {
+            v.aside_m = scene->opposed_gap_m;
+            v.backwards = true;
+        } else {
+            v = random_vessel(scene, i, &f.random);
+        }
+        fill_vessel(&f, &v);
     }
-    g_array_sort(rows, by_frame);
-    return rows;
+    g_array_sort(f.rows, by_frame);
+    return f.rows;
 }

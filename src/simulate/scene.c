@@ -50,6 +50,19 @@ static const ulm_param params[] = {
      .help = "On the axis of the thinnest and the widest vessel; the profile is Poiseuille's."},
     {AT("strength_sigma", strength_sigma, ULM_NUMBERS), .preset = "0.3", .min = 0, .max = 3,
      .help = "Spread of the logarithm of the bubbles' amplitudes."},
+    {AT("strength_range_db", strength_range_db, ULM_NUMBERS), .preset = "0", .min = 0, .max = 80,
+     .help = "A further spread of the bubbles, even in decibels, about a unit one."},
+    {AT("flicker", flicker, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1,
+     .help = "Spread of the logarithm of one bubble's amplitude from frame to frame."},
+    {AT("mean_life", mean_life, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e4,
+     .help = "Frames for which a bubble sounds, on average; 0 is for ever."},
+    {AT("log_speeds", log_speeds, ULM_FLAG), .preset = "false",
+     .help =
+         "Spreads the vessels evenly over the logarithm of `peak_speed`, so that many are slow."},
+    {AT("pulsatility", pulsatility, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1,
+     .help = "The share by which speeds rise and fall with the heartbeat."},
+    {AT("opposed_gap", opposed_gap_m, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e-3,
+     .help = "Lays every second vessel this far beside the one before, flowing the other way."},
     {AT("tissue_scatterers", tissue_scatterers, ULM_INTEGER), .preset = "600", .min = 0, .max = 1e7,
      .help = "Points that make the tissue's speckle."},
     {AT("tissue_motion", tissue_motion_m, ULM_NUMBERS), .preset = "0.00001", .min = 0, .max = 1e-4,
@@ -73,6 +86,10 @@ ulm_status ulm_scene_check(const ulm_scene *scene, ulm_error *err) {
     const double all_firings = (double)scene->angles_rad.count * firings;
     if (scene->region_m[ULM_Z][0] <= 0 || scene->region_m[ULM_Z][0] == scene->region_m[ULM_Z][1])
         return ulm_refuse(err, "region must have some depth, and lie below the probe (z over 0)");
+    if (scene->log_speeds && scene->peak_speed_m_s[0] <= 0)
+        return ulm_refuse(err, "log_speeds needs a peak_speed over 0");
+    if (scene->mean_life > 0 && scene->mean_life < 1)
+        return ulm_refuse(err, "mean_life must be a frame or more, or 0");
     if (firings != 1 && firings != 4 && firings != 10 && firings != 16)
         return ulm_refuse(err, "firings_per_angle is %d: choose 1, 4, 10 or 16", firings);
     if (firings > 1 && (scene->probe != ULM_MATRIX_PROBE || scene->elements % 4))

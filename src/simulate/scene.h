@@ -21,6 +21,8 @@ typedef struct {
     double region_m[3][2], step_m;
     int vessels;
     double bubbles, peak_speed_m_s[2], strength_sigma;
+    double strength_range_db, flicker, mean_life, pulsatility, opposed_gap_m;
+    bool log_speeds;
     int tissue_scatterers;
     double tissue_motion_m, tissue_db, noise_db;
     double shift_m[3], aberration_s;
@@ -28,6 +30,8 @@ typedef struct {
 } ulm_scene;
 
 extern const ulm_param_table ulm_scene_table;
+
+#define ULM_HEART_RATE_HZ 6.0
 
 /** The random streams of a scene; noise has one per frame, from ULM_NOISE_STREAM on. */
 enum { ULM_FLOW_STREAM, ULM_TISSUE_STREAM, ULM_SCREEN_STREAM, ULM_HISS_STREAM, ULM_NOISE_STREAM };

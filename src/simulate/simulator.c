@@ -6,7 +6,7 @@
 
 enum { HISS_STOCK = 1 << 16 };
 
-static const double unit_peak = 100, heart_rate_hz = 6;
+static const double unit_peak = 100;
 
 /* Chebyshev's nodes: a cubic through these poses gives any other. */
 static double pose_at(int pose) {
@@ -87,7 +87,7 @@ static void fill_background(const ulm_simulator *s, size_t frame, float complex 
     const ulm_scene *scene = s->scanner->scene;
     const ulm_acquisition *a = &s->scanner->acquisition;
     const size_t length = ulm_frame_samples(a);
-    const double beat = sin(2 * M_PI * heart_rate_hz * (double)frame / scene->frame_rate_hz);
+    const double beat = sin(2 * M_PI * ULM_HEART_RATE_HZ * (double)frame / scene->frame_rate_hz);
     float mix[ULM_TISSUE_POSES];
     for (int p = 0; p < ULM_TISSUE_POSES; p++) {
         double lagrange = 1;

@@ -51,6 +51,13 @@ ulm_status ulm_h5_open(const char *path, ulm_h5 *file, ulm_error *err) {
     return ULM_OK;
 }
 
+ulm_h5 ulm_h5_open_bytes(const void *bytes, size_t count) {
+    g_auto(ulm_h5) access = file_access();
+    H5Pset_fapl_core(access, count, false);
+    H5Pset_file_image(access, (void *)bytes, count);
+    return H5Fopen("/dev/null/in memory", H5F_ACC_RDONLY, access);
+}
+
 ulm_status ulm_h5_create(const char *path, ulm_h5 *file, ulm_error *err) {
     g_auto(ulm_h5) access = file_access();
     *file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);

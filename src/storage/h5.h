@@ -27,6 +27,9 @@ void ulm_h5_add_filters(void);
 /** Opens for reading. This message does name the file. */
 ulm_status ulm_h5_open(const char *path, ulm_h5 *file, ulm_error *err);
 
+/** The same for a file's bytes, which are copied. */
+ulm_h5 ulm_h5_open_bytes(const void *bytes, size_t count);
+
 ulm_status ulm_h5_create(const char *path, ulm_h5 *file, ulm_error *err);
 
 /** Closes something written, which may write more. Returns `status`, or the failure to close. */

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     axis_state axes[3];
+    double snr_db;
     int last, hits;
 } track;
 
@@ -22,6 +23,7 @@ typedef struct {
     double max_step; /* wavelengths a frame */
     GArray *tracks, *edges;
     int *previous;
+    GHashTable *flows; /* by cell of a wavelength: the velocity of the last settled track there */
 } linker;
 
 static double measured(const linker *l, const ulm_point *point, int axis) {
@@ -33,8 +35,35 @@ static double variance(const linker *l, const ulm_point *point, int axis) {
     return 3 * ulm_square(point->error_m[axis] / l->options->wavelength_m) + 1e-6;
 }
 
+static void *cell_of(const linker *l, const ulm_point *point) {
+    guint key = 0;
+    ULM_EACH_AXIS (k)
+        key = key << 10 | ((guint)lround(measured(l, point, k)) & 1023);
+    return GUINT_TO_POINTER(key); // NOLINT(performance-no-int-to-ptr): GLib's way
+}
+
+/* A first step is likelier along the vessel, either way: a vein may run beside an artery. Gives
+ * the odds of the step, over those if nothing were known of the flow. */
+static double flow_odds(const linker *l, const ulm_point *from, const ulm_point *to) {
+    const double *flow = g_hash_table_lookup(l->flows, cell_of(l, from));
+    if (!flow)
+        return 1;
+    const double frames = (double)(to->frame - from->frame), vague = ulm_square(l->max_step / 3);
+    const double spread = 0.1 * ulm_dot(flow, flow) + 2 * variance(l, to, ULM_X);
+    double odds = 0.5;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        double exponent = 0;
+        ULM_EACH_AXIS (k) {
+            const double step = (measured(l, to, k) - measured(l, from, k)) / frames;
+            exponent += ulm_square(step - sign * flow[k]) / spread - step * step / (vague + spread);
+        }
+        odds += 0.25 * pow(1 + vague / spread, 1.5) * exp(-0.5 * exponent);
+    }
+    return odds;
+}
+
 static void start_track(linker *l, int index) {
-    track t = {.last = index, .hits = 1};
+    track t = {.snr_db = l->points[index].snr_db, .last = index, .hits = 1};
     ULM_EACH_AXIS (k)
         t.axes[k] = (axis_state){.position = measured(l, &l->points[index], k),
                                  .pp = variance(l, &l->points[index], k),
@@ -70,6 +99,11 @@ static void correct(const linker *l, track *t, int index) {
     l->previous[index] = t->last;
     t->last = index;
     t->hits++;
+    t->snr_db += (l->points[index].snr_db - t->snr_db) / MIN(t->hits, 4);
+    if (t->hits > 5) {
+        const double flow[3] = {t->axes[0].velocity, t->axes[1].velocity, t->axes[2].velocity};
+        g_hash_table_insert(l->flows, cell_of(l, &l->points[index]), g_memdup2(flow, sizeof flow));
+    }
 }
 
 /* The cost is twice the negative log-likelihood, so a settled track outbids a vague new one. */
@@ -91,8 +125,14 @@ static void add_edges(linker *l, int row, int first, int count) {
             chi_squared += ulm_square(measured(l, &now[near], k) - t->axes[k].position) / spread;
             volume *= spread;
         }
-        if (chi_squared < gate)
-            g_array_append_vals(l->edges, &(ulm_edge){row, near, chi_squared + log(volume)}, 1);
+        const bool settled = last->path && last->path == now[near].path; /* by the echoes */
+        if (!settled && chi_squared >= gate)
+            continue;
+        /* Bubbles differ by far more than one of them flickers. */
+        const double cost = chi_squared + log(volume) +
+                            3 * log1p(ulm_square((now[near].snr_db - t->snr_db) / 3)) -
+                            (t->hits == 1 ? 2 * log(flow_odds(l, last, &now[near])) : 0);
+        g_array_append_vals(l->edges, &(ulm_edge){row, near, settled ? -1000 : cost}, 1);
     }
 }
 
@@ -134,7 +174,8 @@ static void link_frame(linker *l, int first, int count) {
 void ulm_link(const ulm_point *points, int count, const ulm_track_options *options, int *previous) {
     g_autoptr(GArray) tracks = ULM_ARRAY(track), edges = ULM_ARRAY(ulm_edge);
     const double max_step = options->max_speed_m_s / options->frame_rate_hz / options->wavelength_m;
-    linker l = {points, options, max_step, tracks, edges, previous};
+    g_autoptr(GHashTable) flows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    linker l = {points, options, max_step, tracks, edges, previous, flows};
     for (int first = 0, end = 0; first < count; first = end) {
         while (end < count && points[end].frame == points[first].frame)
             end++;

@@ -1,111 +1,99 @@
-/* Minimizes, for each axis, sum w (p - measured)^2 + H^6 |third differences|^2
- * + 0.05 H^4 |second differences|^2, where H is the frames that the bubble takes to travel the
- * smoothing length. Third differences leave a steady bend alone. */
+/* Each track gets the smoothing under which its points, with their stated errors, are likeliest. */
 #include "track/smooth.h"
 
 #include "base/geometry.h"
+#include "track/spline.h"
 
-void dpbsv_(const char *triangle, const int *n, const int *bands, const int *sides, double *matrix,
-            const int *matrix_rows, double *side, const int *side_rows, int *info,
-            size_t triangle_length);
-
-enum { BANDS = 3, REWEIGHTINGS = 3 };
+#include <string.h>
 
 typedef struct {
     const ulm_point *points;
     size_t count;
-    ulm_track_row *rows;
-    int frames;
-    double *trust; /* per point: lowered for outliers */
+    double wavelength_m;
+    ulm_knot *knots;
+    size_t frames;
 } smoother;
 
-static void penalize(double *matrix, int frames, const double *stencil, int length, double weight) {
-    for (int first = 0; first + length <= frames; first++)
-        for (int j = 0; j < length; j++)
-            for (int i = j; i < length; i++)
-                matrix[(first + j) * (BANDS + 1) + i - j] += weight * stencil[i] * stencil[j];
-}
-
-static void solve_axis(const smoother *s, int axis, double horizon) {
-    g_autofree double *matrix = g_new0(double, (BANDS + 1) * (size_t)s->frames);
-    g_autofree double *side = g_new0(double, (size_t)s->frames);
-    const double start_m = s->points[0].position_m[axis];
-    double mean_weight = 0;
-    for (size_t i = 0; i < s->count; i++) {
-        const ulm_point *point = &s->points[i];
-        const int64_t row = point->frame - s->points[0].frame;
-        const double weight = s->trust[i] / (ulm_square(point->error_m[axis]) + 1e-18);
-        matrix[row * (BANDS + 1)] = weight;
-        side[row] = weight * (point->position_m[axis] - start_m);
-        mean_weight += weight / (double)s->count;
-    }
-    penalize(matrix, s->frames, (double[]){-1, 3, -3, 1}, 4, mean_weight * pow(horizon, 6));
-    penalize(matrix, s->frames, (double[]){1, -2, 1}, 3,
-             mean_weight * (0.05 * pow(horizon, 4) + 1e-9)); /* the least that fills gaps */
-    int info = 0;
-    dpbsv_("L", &s->frames, &(int){BANDS}, &(int){1}, matrix, &(int){BANDS + 1}, side, &s->frames,
-           &info, 1);
-    g_assert(info == 0); /* two points fix a line, which is all that the penalties leave free */
-    for (int row = 0; row < s->frames; row++)
-        s->rows[row].position_m[axis] = start_m + side[row];
-}
-
-static void differentiate(const smoother *s, double frame_rate_hz) {
-    for (int row = 0; row < s->frames; row++)
-        ULM_EACH_AXIS (k) {
-            /* The slope of the parabola through the nearest three rows. */
-            const int middle = CLAMP(row, 1, MAX(s->frames - 2, 1));
-            const double before = s->rows[middle - 1].position_m[k],
-                         here = s->rows[middle].position_m[k];
-            const double after =
-                s->frames > 2 ? s->rows[middle + 1].position_m[k] : 2 * here - before;
-            s->rows[row].velocity_m_s[k] =
-                ((after - before) / 2 + (row - middle) * (after - 2 * here + before)) *
-                frame_rate_hz;
-        }
-}
-
-static double horizon_for(const smoother *s, const ulm_track_options *options) {
-    double speed_m_s = 0;
-    for (int row = 0; row < s->frames; row++)
-        speed_m_s += ulm_length(s->rows[row].velocity_m_s) / s->frames;
-    const double step = speed_m_s / options->frame_rate_hz / options->wavelength_m;
-    return options->smoothing_wavelengths / fmax(step, 0.1);
-}
-
-/* Cauchy's weights. */
-static void reweigh(const smoother *s) {
-    for (size_t i = 0; i < s->count; i++) {
-        const ulm_point *point = &s->points[i];
-        const double *smoothed_m = s->rows[point->frame - s->points[0].frame].position_m;
+/* With Cauchy's weights, if there is a fit to find the outliers by. */
+static void weigh(const smoother *s, bool fitted) {
+    for (const ulm_point *point = s->points; point < s->points + s->count; point++) {
+        ulm_knot *knot = &s->knots[point->frame - s->points[0].frame];
         double chi_squared = 0;
+        ULM_EACH_AXIS (k) {
+            knot->measured[k] = point->position_m[k] / s->wavelength_m;
+            knot->weight[k] = 1 / ulm_square(point->error_m[k] / s->wavelength_m + 1e-5);
+            chi_squared += knot->weight[k] * ulm_square(knot->measured[k] - knot->smooth[k]);
+        }
         ULM_EACH_AXIS (k)
-            chi_squared +=
-                ulm_square((point->position_m[k] - smoothed_m[k]) / (point->error_m[k] + 1e-9));
-        s->trust[i] = fmax(1 / (1 + chi_squared / 12), 1e-3);
+            knot->weight[k] *= fitted ? fmax(1 / (1 + chi_squared / 20), 1e-3) : 1;
     }
+}
+
+static double cost_of(const smoother *s, ulm_horizon horizon, ulm_horizon usual) {
+    g_autofree ulm_knot *trial = g_memdup2(s->knots, s->frames * sizeof *trial);
+    /* A short track says little, and stays near the usual. */
+    return ulm_fit_spline(trial, s->frames, horizon) +
+           ulm_square(log(horizon.across / usual.across) / 0.5) +
+           ulm_square(log(horizon.along / usual.along) / 1.3);
+}
+
+static ulm_horizon likeliest(const smoother *s, ulm_horizon usual) {
+    ulm_horizon best = usual;
+    double least = cost_of(s, best, usual);
+    for (int search = 0; search < 4; search++)
+        for (int steps = 0; steps < 8; steps++) {
+            ulm_horizon tried = best;
+            double *frames = search < 2 ? &tried.along : &tried.across;
+            *frames *= pow(search < 2 ? 1.5 : 1.25, search % 2 ? 1 : -1);
+            const double cost = cost_of(s, tried, usual);
+            if (!(cost < least))
+                break;
+            best = tried;
+            least = cost;
+        }
+    return best;
+}
+
+static ulm_horizon horizon_for(const smoother *s, double wavelengths) {
+    const double frames = ulm_frames_per_wavelength(s->knots, s->frames);
+    if (!isnan(wavelengths))
+        return (ulm_horizon){wavelengths * frames, wavelengths * frames};
+    return likeliest(s, (ulm_horizon){1.5 * frames, 3.5 * frames});
+}
+
+/* The slope of the parabola through the nearest three knots. */
+static double slope_at(const smoother *s, size_t index, int axis) {
+    const size_t middle = CLAMP(index, 1, MAX(s->frames, 3) - 2);
+    const double before = s->knots[middle - 1].smooth[axis], here = s->knots[middle].smooth[axis];
+    const double after = s->frames > 2 ? s->knots[middle + 1].smooth[axis] : 2 * here - before;
+    return (after - before) / 2 + ((double)index - (double)middle) * (after - 2 * here + before);
 }
 
 void ulm_smooth_track(const ulm_point *points, size_t count, int64_t track,
                       const ulm_track_options *options, GArray *rows) {
-    const int frames = (int)(points[count - 1].frame - points[0].frame + 1);
-    g_array_set_size(rows, rows->len + (guint)frames);
-    g_autofree double *trust = g_new(double, count);
-    const smoother s = {points, count, ULM_ITEMS(rows, ulm_track_row) + rows->len - frames, frames,
-                        trust};
-    for (int row = 0; row < frames; row++)
-        s.rows[row] = (ulm_track_row){track, points[0].frame + row, .predicted = true};
-    for (size_t i = 0; i < count; i++) {
-        ulm_track_row *row = &s.rows[points[i].frame - points[0].frame];
-        row->snr_db = points[i].snr_db;
-        row->predicted = false;
-        trust[i] = 1;
+    const size_t frames = (size_t)(points[count - 1].frame - points[0].frame + 1);
+    g_autofree ulm_knot *knots = g_new0(ulm_knot, frames);
+    const smoother s = {points, count, options->wavelength_m, knots, frames};
+    const double wavelengths = options->smoothing_wavelengths, first = fmin(2 * wavelengths, 2.5);
+    weigh(&s, false); /* fmin() passes over the NaN of an automatic length */
+    ulm_fit_spline(knots, frames, (ulm_horizon){first, first});
+    for (int pass = 0; pass < 3; pass++) {
+        weigh(&s, true);
+        ulm_fit_spline(knots, frames,
+                       horizon_for(&s, pass < 1 ? fmin(wavelengths, 1) : wavelengths));
     }
-    for (int pass = 0; pass < REWEIGHTINGS; pass++) {
-        const double horizon = pass ? horizon_for(&s, options) : 2 * options->smoothing_wavelengths;
-        ULM_EACH_AXIS (k)
-            solve_axis(&s, k, horizon);
-        differentiate(&s, options->frame_rate_hz);
-        reweigh(&s);
+
+    g_array_set_size(rows, rows->len + (guint)frames);
+    ulm_track_row *added = ULM_ITEMS(rows, ulm_track_row) + rows->len - frames;
+    for (size_t i = 0; i < frames; i++) {
+        added[i] = (ulm_track_row){track, points[0].frame + (int64_t)i, .predicted = true};
+        ULM_EACH_AXIS (k) {
+            added[i].position_m[k] = knots[i].smooth[k] * s.wavelength_m;
+            added[i].velocity_m_s[k] = slope_at(&s, i, k) * s.wavelength_m * options->frame_rate_hz;
+        }
+    }
+    for (const ulm_point *point = points; point < points + count; point++) {
+        added[point->frame - points[0].frame].snr_db = point->snr_db;
+        added[point->frame - points[0].frame].predicted = false;
     }
 }

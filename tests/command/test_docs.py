@@ -11,7 +11,12 @@ from program import ROOT, run, score, vasculum
 
 @pytest.mark.parametrize(
     ("command", "page"),
-    [("run", "configuration"), ("simulate", "simulation"), ("export", "results")],
+    [
+        ("run", "configuration"),
+        ("simulate", "simulation"),
+        ("export", "results"),
+        ("train", "network"),
+    ],
 )
 def test_key_tables_are_the_programs_own(command, page):
     keys = vasculum(command, "--help").stdout.split("\n\n", 1)[1]

@@ -65,9 +65,13 @@ Test(localization, finds_each_bubble_once_across_blocks) {
     ulm_localize_options options = {.method = ULM_LOCALIZE_FIT, .min_snr_db = 15};
     g_auto(ulm_calibration) calibration = ulm_calibrate(&field, &imaging, &options);
     cr_expect_gt(blocks.count, 1);
-    for (; options.method <= ULM_LOCALIZE_CENTROID; options.method++) {
+    for (; options.method <= ULM_LOCALIZE_CORRELATION; options.method++) {
         g_autoptr(GArray) points = ULM_ARRAY(ulm_point);
-        ulm_localize(&field, &calibration, &options, NULL, NULL, points);
+        g_autoptr(GArray) spots = ULM_ARRAY(ulm_spot);
+        g_auto(ulm_finder) finder = {0};
+        ulm_finder_start(&finder, &field, &calibration, &options);
+        ulm_find_spots(&finder, NULL, spots);
+        ulm_spots_to_points(&imaging, spots, points);
         ulm_gather(MPI_COMM_WORLD, points);
         g_array_sort(points, ulm_point_order);
         if (ulm_rank(MPI_COMM_WORLD) == 0)

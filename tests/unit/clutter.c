@@ -29,9 +29,11 @@ typedef struct {
 static outcome filter(const mixture *m, ulm_clutter_options options) {
     const ulm_blocks blocks = ulm_blocks_cut(&(ulm_grid){.size = {EDGE, EDGE, EDGE}}, (int[3]){0});
     g_auto(ulm_field) field = field_of(MPI_COMM_SELF, &blocks, m->frames, mixed, m);
+    g_auto(ulm_tissue) tissue = {0};
     outcome o = {0};
     ulm_error err;
-    cr_assert_eq(ulm_clutter_filter(&field, &options, &o.rank, o.singular_values, &err), ULM_OK);
+    cr_assert_eq(ulm_clutter_filter(&field, &options, &tissue, o.singular_values, &err), ULM_OK);
+    o.rank = tissue.count;
     for (const ulm_volumes *block = field.held; block < field.held + field.n_held; block++)
         for (size_t i = 0; i < m->frames * ulm_frame_stride(block); i++)
             o.power_left += ulm_power(block->iq[i]) / (double)(VOXELS * m->frames);

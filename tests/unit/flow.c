@@ -79,3 +79,45 @@ Test(flow, keeps_the_concentration_asked_for) {
     g_autoptr(GArray) rows = ulm_simulate_flow(&one_vessel);
     expect_near((double)rows->len / one_vessel.frames, one_vessel.bubbles, 20);
 }
+
+Test(flow, mortal_bubbles_keep_their_number_life_and_range) {
+    ulm_scene scene = one_vessel;
+    scene.frames = 2000;
+    scene.peak_speed_m_s[0] = scene.peak_speed_m_s[1] = 0.002;
+    scene.mean_life = 20;
+    scene.strength_range_db = 30;
+    g_autoptr(GArray) rows = ulm_simulate_flow(&scene);
+    g_autoptr(GHashTable) bubbles = g_hash_table_new(g_int64_hash, g_int64_equal);
+    double weakest = INFINITY, strongest = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        ulm_truth_row *row = &g_array_index(rows, ulm_truth_row, i);
+        g_hash_table_add(bubbles, &row->bubble);
+        weakest = fmin(weakest, row->strength);
+        strongest = fmax(strongest, row->strength);
+    }
+    expect_near((double)rows->len / scene.frames, 100, 5);
+    expect_near((double)rows->len / g_hash_table_size(bubbles), 20, 1);
+    expect_near(20 * log10(strongest / weakest), 30, 0.1);
+}
+
+Test(flow, opposed_vessels_pulse_and_flow_both_ways) {
+    ulm_scene scene = one_vessel;
+    scene.vessels = 2;
+    scene.opposed_gap_m = 0.3 * MM;
+    scene.pulsatility = 0.4;
+    g_autoptr(GArray) rows = ulm_simulate_flow(&scene), crossings = cross_section(rows);
+    double sums_m[2][3] = {0}, counts[2] = {0}, apart_m[3], fastest_m_s = 0;
+    for (guint i = 0; i < crossings->len; i++) {
+        const crossing *c = &g_array_index(crossings, crossing, i);
+        const int way = c->heading[ULM_X] > 0;
+        ULM_EACH_AXIS (k)
+            sums_m[way][k] += c->at_m[k];
+        counts[way]++;
+        fastest_m_s = fmax(fastest_m_s, c->speed_m_s);
+    }
+    ULM_EACH_AXIS (k)
+        apart_m[k] = sums_m[0][k] / counts[0] - sums_m[1][k] / counts[1];
+    const double along_m = ulm_dot(apart_m, g_array_index(crossings, crossing, 0).heading);
+    expect_near(sqrt(ulm_dot(apart_m, apart_m) - along_m * along_m), 0.3 * MM, 0.02 * MM);
+    expect_near(fastest_m_s, 1.4 * 0.03, 0.003);
+}

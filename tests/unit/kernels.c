@@ -355,3 +355,33 @@ KERNEL_TEST(add_shifted) {
                     1e-4);
     }
 }
+
+KERNEL_TEST(multiply_rows_and_sum_outer_products) {
+    enum { OUTPUTS = 2 * ULM_CHANNEL_GROUP };
+    const size_t inputs = 1 + random_below(random, 20);
+    g_autofree float *in = (float *)random_values(random, (n * inputs + 1) / 2);
+    g_autofree float *start = (float *)random_values(random, n * OUTPUTS / 2);
+    g_autofree float *weights = (float *)random_values(random, inputs * OUTPUTS / 2);
+    g_autofree float *out = g_memdup2(start, n * OUTPUTS * sizeof *out);
+    g_autofree float *sums = g_memdup2(weights, inputs * OUTPUTS * sizeof *sums);
+    g_autofree uint32_t *from = g_new(uint32_t, n), *to = g_new(uint32_t, n);
+    for (size_t i = 0; i < n; i++) {
+        from[i] = (uint32_t)random_below(random, n);
+        to[i] = (uint32_t)(n - 1 - i);
+    }
+    const ulm_joined_rows rows = {in, out, from, to, n, inputs, OUTPUTS};
+    k->sum_outer_products(&rows, sums);
+    k->multiply_rows(&rows, weights);
+    g_autofree double *products = g_new0(double, (n + inputs) * OUTPUTS);
+    for (size_t pair = 0; pair < n; pair++)
+        for (size_t w = 0; w < inputs * OUTPUTS; w++) {
+            const double input = in[from[pair] * inputs + w / OUTPUTS];
+            const size_t output = (size_t)to[pair] * OUTPUTS + w % OUTPUTS;
+            products[output] += input * weights[w];
+            products[n * OUTPUTS + w] += input * start[output];
+        }
+    for (size_t i = 0; i < n * OUTPUTS; i++)
+        expect_same(k, out[i], start[i] + products[i], 1e-4);
+    for (size_t w = 0; w < inputs * OUTPUTS; w++)
+        expect_same(k, sums[w], weights[w] + products[n * OUTPUTS + w], 1e-4);
+}

@@ -9,7 +9,9 @@ static const struct {
     ulm_localizer *locate;
 } localizers[] = {{"fit", ulm_locate_by_fit},
                   {"radial", ulm_locate_by_radial_symmetry},
-                  {"centroid", ulm_locate_by_centroid}};
+                  {"centroid", ulm_locate_by_centroid},
+                  {"gaussian", ulm_locate_by_gaussian},
+                  {"correlation", ulm_locate_by_correlation}};
 
 static const double round_spot[3] = {1, 1, 1};
 
@@ -49,6 +51,7 @@ static GArray *locate(ulm_localizer *method, const double width[3], const source
                              .sites = &sites,
                              .threshold = 20,
                              .side_lobes = 0.025F,
+                             .unnoticed = 0.2F,
                              .volume = volume};
     GArray *spots = ULM_ARRAY(ulm_spot);
     method(&frame, spots);

@@ -224,3 +224,37 @@ Test(tracking, is_the_same_however_ensembles_are_dealt) {
         }
     }
 }
+
+/* Which of the last two points follows the one before them. */
+static int successor(GArray *points) {
+    g_autofree int *previous = g_new(int, points->len);
+    const ulm_track_options options = options_with(0.1, 0, 2);
+    const int count = (int)points->len;
+    ulm_link(ULM_ITEMS(points, ulm_point), count, &options, previous);
+    return previous[count - 2] == count - 3 ? 0 : previous[count - 1] == count - 3 ? 1 : -1;
+}
+
+Test(tracking, prefers_the_same_brightness_and_obeys_the_refit) {
+    g_autoptr(GArray) points = ULM_ARRAY(ulm_point);
+    add(points, point_at(0, 0, 0, 8));
+    add(points, point_at(1, 0.02, 0, 8));
+    add(points, point_at(1, -0.03, 0, 8));
+    ulm_point *all = ULM_ITEMS(points, ulm_point);
+    cr_expect_eq(successor(points), 0);
+    all[1].snr_db += 10;
+    cr_expect_eq(successor(points), 1);
+    all[0].path = all[1].path = 7;
+    cr_expect_eq(successor(points), 0);
+}
+
+Test(tracking, starts_along_the_flow_that_earlier_bubbles_showed) {
+    for (int earlier = 0; earlier < 2; earlier++) {
+        g_autoptr(GArray) points = ULM_ARRAY(ulm_point);
+        for (int frame = 0; earlier && frame < 12; frame++)
+            add(points, point_at(frame, 0.06 * (frame - 10), 0, 8));
+        add(points, point_at(20, 0, 0, 8));
+        add(points, point_at(21, 0, 0.05, 8));
+        add(points, point_at(21, 0.06, 0, 8));
+        cr_expect_eq(successor(points), earlier);
+    }
+}

@@ -124,7 +124,8 @@ INLINE void turn(vec cycles, vec *cosine, vec *sine) {
     f(to_lanes) f(from_lanes) f(apply_banded) f(copy_lanes) f(add_scaled) f(scale_lanes)           \
     f(delay_and_sum) f(delay_lines) f(sum_lines) f(add_row_terms) f(migrate) f(sum_harmonics)      \
     f(all_finite) f(mean_power) f(damp_outliers) f(multiply) f(blur) f(find_above)                 \
-    f(correlate) f(sum_products) f(add_roots) f(taps_at) f(interpolate) f(add_shifted)
+    f(correlate) f(sum_products) f(add_roots) f(taps_at) f(interpolate) f(add_shifted)          \
+    f(multiply_rows) f(sum_outer_products)
 // clang-format on
 #define DECLARED(name) __typeof__(*((ulm_kernels *)0)->name) KERNEL(name);
 EACH_KERNEL(DECLARED)

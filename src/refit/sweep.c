@@ -1,0 +1,164 @@
+/* As in localize/group.h, the likelihood needs the volumes only at the bubbles, and the PSF only
+ * between them. So a sweep draws nothing, and its cost follows the beads. */
+#include "refit/sweep.h"
+
+#include "refit/follow.h"
+
+/* Paths take turns, so that most pairs of neighbours see each other's latest fit. Those of one turn
+ * do not, which lets ranks share them out. */
+enum { TURNS = 4 };
+
+typedef struct {
+    const ulm_stage_set *set;
+    const ulm_kernels *kernels;
+    const ulm_bead *beads;
+    const ulm_path *paths;
+    ulm_bead_index index;
+    ulm_reading *readings; /* for each bead */
+} sweeper;
+
+static ulm_canvas bare_canvas(ulm_box box) {
+    const size_t row = (size_t)box.size[ULM_X], plane = row * (size_t)box.size[ULM_Y];
+    return (ulm_canvas){box, {1, box.size[ULM_Y] > 1 ? row : 0, box.size[ULM_Z] > 1 ? plane : 0}};
+}
+
+static void sample_pieces(const sweeper *s, const ulm_piece *pieces, size_t n_pieces,
+                          const double at[3], ulm_local_shape *shape) {
+    ulm_box taps;
+    ULM_EACH_AXIS (k) {
+        const bool flat = k != ULM_X && ulm_is_flat(&s->set->like.calibration->imaging, k);
+        taps.low[k] = flat ? 0 : (int)floor(at[k]) - ULM_TAPS_BEFORE;
+        taps.size[k] = flat ? 1 : ULM_TAPS;
+    }
+    for (const ulm_piece *p = pieces; p < pieces + n_pieces; p++)
+        if (ulm_box_voxels(ulm_box_overlap(taps, p->part)) == ulm_box_voxels(taps)) {
+            const ulm_canvas canvas = bare_canvas(p->box);
+            ulm_canvas_sample(s->kernels, &canvas, p->iq, at, shape);
+            return;
+        }
+    float complex patch[ULM_TAPS * ULM_TAPS * ULM_TAPS] = {0};
+    for (const ulm_piece *p = pieces; p < pieces + n_pieces; p++)
+        ulm_box_copy(ulm_box_overlap(taps, p->part), p->iq, p->box, patch, taps);
+    const ulm_canvas canvas = bare_canvas(taps);
+    ulm_canvas_sample(s->kernels, &canvas, patch, at, shape);
+}
+
+static void add_scaled(ulm_reading *reading, float complex scale, const ulm_local_shape *shape) {
+    reading->value += scale * shape->value;
+    ULM_EACH_AXIS (k) {
+        reading->slope[k] += scale * shape->slope[k];
+        reading->curvature[k] += scale * shape->curvature[k][k];
+    }
+}
+
+static void read_frame(void *context, size_t block, size_t frame, const ulm_piece *pieces,
+                       size_t n_pieces) {
+    const sweeper *s = context;
+    const ulm_blocks *blocks = &s->set->field->blocks;
+    const ulm_box core = ulm_block_core(blocks, block);
+    ULM_EACH_BEAD (e, &s->index, (int)frame, core.low[ULM_Z],
+                   core.low[ULM_Z] + core.size[ULM_Z] - 1) {
+        bool ours = true;
+        ULM_EACH_AXIS (k) {
+            const int voxel = CLAMP((int)(e->at[k] + 0.5F), 0, blocks->whole.size[k] - 1);
+            ours &= voxel >= core.low[k] && voxel < core.low[k] + core.size[k];
+        }
+        if (!ours)
+            continue;
+        double at[3];
+        ulm_local_shape shape;
+        ulm_widen(e->at, at);
+        sample_pieces(s, pieces, n_pieces, at, &shape);
+        add_scaled(&s->readings[e->bead], 1, &shape);
+    }
+}
+
+static bool is_felt(const ulm_psf_place *place, const int reach[3], const double apart[3],
+                    float power) {
+    const float unnoticed = 0.35F; /* of the noise's power */
+    ULM_EACH_AXIS (k)
+        if (fabs(apart[k]) > reach[k] || place->tail[k][(int)fabs(apart[k])] * power <= unnoticed)
+            return false;
+    return true;
+}
+
+/* Also notes in `self` what its neighbours mean for it. */
+static void subtract_neighbours(const sweeper *s, guint path, ulm_bead *self,
+                                ulm_reading *reading) {
+    const ulm_frame *like = &s->set->like;
+    const ulm_psf *psf = &like->calibration->psf;
+    const int *low = psf->canvas.box.low, reach[3] = {-low[0], -low[1], -low[2]};
+    const int z = (int)(self->at[ULM_Z] + 0.5F);
+    double at[3], stray = 0;
+    ulm_widen(self->at, at);
+    self->twin = self->overlap = self->crowding = 0;
+    ULM_EACH_BEAD (e, &s->index, self->frame, z - reach[ULM_Z], z + reach[ULM_Z]) {
+        if ((fabsf(e->at[ULM_X] - self->at[ULM_X]) > (float)reach[ULM_X]) |
+            (fabsf(e->at[ULM_Y] - self->at[ULM_Y]) > (float)reach[ULM_Y]) | (e->path == path))
+            continue;
+        const ulm_bead *other = &s->beads[e->bead];
+        const float power = ulm_power(other->amplitude);
+        double from[3];
+        ulm_widen(other->at, from);
+        const double apart[3] = {at[0] - from[0], at[1] - from[1], at[2] - from[2]};
+        const ulm_psf_place *place = ulm_psf_at(psf, from);
+        if (!is_felt(place, reach, apart, power))
+            continue;
+        ulm_local_shape h;
+        ulm_canvas_sample(s->kernels, &psf->canvas, place->table, apart, &h);
+        add_scaled(reading, -other->amplitude, &h);
+        stray = MAX(stray, ulm_stray_power(like, power,
+                                           ulm_separation(&like->calibration->optics, at, from)));
+        self->overlap = MAX(self->overlap, ulm_power(h.value));
+        self->crowding += ulm_power(h.value) * sqrtf(power);
+        const bool senior = s->paths[e->path].count > s->paths[path].count ||
+                            (s->paths[e->path].count == s->paths[path].count && e->path < path);
+        if (senior && ulm_power(h.value) > ulm_power(self->twin))
+            self->twin = h.value * other->amplitude / sqrtf(power);
+    }
+    self->stray = (float)stray;
+}
+
+static void take_turn(sweeper *s, ulm_paths *paths, guint turn) {
+    MPI_Comm comm = s->set->field->comm;
+    const guint ranks = (guint)ulm_ranks(comm), me = (guint)ulm_rank(comm);
+    g_autoptr(GArray) fitted = ULM_ARRAY(ulm_bead);
+    for (guint p = turn + TURNS * me, count = 0; p < paths->paths->len; p += TURNS * ranks) {
+        const ulm_bead *old = ulm_beads_of(paths, p, &count);
+        ulm_reading *readings = s->readings + (old - s->beads);
+        g_array_append_vals(fitted, old, count);
+        ulm_bead *beads = ULM_ITEMS(fitted, ulm_bead) + fitted->len - count;
+        for (guint i = 0; i < count; i++)
+            subtract_neighbours(s, p, &beads[i], &readings[i]);
+        ulm_follow_readings(s->set, readings, count, beads);
+    }
+    ulm_gather_all(comm, fitted);
+    const ulm_bead *next = ULM_ITEMS(fitted, ulm_bead);
+    for (guint rank = 0; rank < ranks; rank++)
+        for (guint p = turn + TURNS * rank, count = 0; p < paths->paths->len; p += TURNS * ranks) {
+            ulm_bead *beads = ulm_beads_of(paths, p, &count);
+            memcpy(beads, next, count * sizeof *beads);
+            next += count;
+        }
+}
+
+void ulm_sweep_paths(const ulm_stage_set *set, ulm_paths *paths) {
+    ulm_field narrow = *set->field;
+    ULM_EACH_AXIS (k)
+        narrow.blocks.halo[k] = MIN(narrow.blocks.halo[k], ULM_TAPS / 2);
+    g_autofree ulm_reading *readings = g_new0(ulm_reading, paths->beads->len + 1);
+    sweeper s = {set,
+                 ulm_best_kernels(),
+                 ULM_ITEMS(paths->beads, ulm_bead),
+                 ULM_ITEMS(paths->paths, ulm_path),
+                 ulm_index_beads(paths, set->field),
+                 readings};
+    ulm_field_visit(&narrow, narrow.frames, read_frame, &s);
+    /* Each is 0 on all ranks but one. */
+    MPI_Allreduce(MPI_IN_PLACE, readings,
+                  (int)(paths->beads->len * sizeof *readings / sizeof(float complex)),
+                  MPI_C_FLOAT_COMPLEX, MPI_SUM, narrow.comm);
+    for (guint turn = 0; turn < TURNS; turn++)
+        take_turn(&s, paths, turn);
+    ulm_bead_index_clear(&s.index);
+}
