@@ -19,9 +19,18 @@ static double stray_from_beads(const ulm_stage_set *set, const ulm_bead *beads,
     return most;
 }
 
-/* The mean over the frames of the magnitude that all beads have at a point. */
+/* How much of an echo in one frame the clutter filter spreads to another. */
+static double spread(const ulm_stage_set *set, int from, int to) {
+    const float complex *vector = set->tissue->vectors;
+    float complex sum = 0;
+    for (size_t k = 0; k < set->tissue->count; k++, vector += set->field->frames)
+        sum += vector[to] * conjf(vector[from]);
+    return sqrtf(ulm_power(sum));
+}
+
+/* The most that all beads could leave at a point in frame `now` that way. */
 static double exposure(const ulm_stage_set *set, const ulm_bead *beads, const ulm_bead_index *index,
-                       const double at[3]) {
+                       int now, const double at[3]) {
     const ulm_optics *optics = &set->like.calibration->optics;
     const int reach = (int)(2 * optics->width[ULM_Z]), z = (int)lround(at[ULM_Z]);
     double sum = 0, from[3];
@@ -32,10 +41,10 @@ static double exposure(const ulm_stage_set *set, const ulm_bead *beads, const ul
             ulm_widen(e->at, from);
             const double apart = ulm_separation(optics, at, from);
             if (apart < 9)
-                sum += sqrtf(ulm_power(beads[e->bead].amplitude)) * exp(-0.5 * apart);
+                sum += sqrtf(ulm_power(beads[e->bead].amplitude)) * exp(-0.5 * apart) * spread(set, frame, now);
         }
     }
-    return sum / (double)set->field->frames;
+    return sum;
 }
 
 /* A grating lobe is a streak, and comes from another direction. */
@@ -76,7 +85,7 @@ static bool is_ghost(const ulm_stage_set *set, const ulm_paths *paths, const ulm
         moved[k] = (beads[count - 1].at[k] - beads->at[k]) * set->voxel[k];
     /* The filter's negatives stand nearly still, and are no stronger than this share of exposure.
      */
-    const double share = (double)MIN(set->tissue->count, 3) * 0.4 /
+    const double share = 0.9 /
                          (1 + ulm_square(ulm_length(moved) / count / 0.04));
     int doubts = 0;
     for (size_t i = 0; i < SAMPLES; i++) {
@@ -84,7 +93,7 @@ static bool is_ghost(const ulm_stage_set *set, const ulm_paths *paths, const ulm
         double at[3];
         ulm_widen(b->at, at);
         const double stray = stray_from_beads(set, all, index, b->frame, at, path);
-        const double negative = share > 0.03 ? share * exposure(set, all, index, at) : 0;
+        const double negative = share > 0.02 ? share * exposure(set, all, index, b->frame, at) : 0;
         doubts += ulm_power(b->amplitude) <
                   stray + ulm_square(negative) + 0.4 * ulm_threshold_at(&set->like, at);
     }

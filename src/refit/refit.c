@@ -7,6 +7,7 @@
 #include "refit/residual.h"
 #include "refit/sweep.h"
 #include "refit/trim.h"
+#include "refit/uncross.h"
 #include "track/link.h"
 
 static void start_paths(const ulm_stage_set *set, double frame_rate_hz, GArray *spots,
@@ -77,6 +78,7 @@ static void settle(refitter *r, int sweeps) {
     for (int done = 1; done < sweeps; done++) {
         const bool last = done + 1 == sweeps;
         if (!last) {
+            ulm_uncross_paths(&r->set, &r->paths);
             ulm_join_paths(&r->set, &r->paths);
             ulm_extend_paths(&r->set, &r->paths);
         }

@@ -58,7 +58,7 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
     frame.sites = &s->sites;
     frame.volume = w->volume;
     ulm_sites_select(&s->sites, &w->canvas, w->volume, ULM_SEED_SHARE * frame.threshold);
-    ulm_locate_by_fit(&frame, g_array_set_size(s->found, 0));
+    ulm_locate_by_quick_fit(&frame, g_array_set_size(s->found, 0));
     for (guint i = 0; i < s->found->len; i++) {
         ulm_spot spot = g_array_index(s->found, ulm_spot, i);
         spot.frame = (int)frame_index;

@@ -89,7 +89,7 @@ static void weigh_shapes(const ulm_stage_set *set, const ulm_bead *beads, guint 
         float flaw = 0;
         ULM_EACH_AXIS (k)
             flaw = fmaxf(flaw, fabsf(1 - beads[i].sharpness[k]) + fabsf(beads[i].tilt[k]));
-        const float allowed = 0.12F + 2 / cabsf(beads[i].amplitude);
+        const float allowed = 0.2F + 2 / cabsf(beads[i].amplitude);
         votes[i] = CLAMP(1 - flaw / allowed, -0.5F, 0.5F);
     }
 }

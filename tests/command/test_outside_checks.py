@@ -46,7 +46,8 @@ def test_an_outside_scene(name, f_number, changes, shared, tmp_path):
     result = run(tmp_path, tmp_path)
     figures = json.loads(tool(shared, "score.py", result, tmp_path / "truth.h5"))["tracks"]
     print(figures)
-    for key, value in score(result, tmp_path).items():
-        assert value == pytest.approx(figures[key], abs=2e-3)
+    own_figures = score(result, tmp_path)
+    for key, value in figures.items():
+        assert own_figures[key] == pytest.approx(value, abs=2e-3)
     assert figures["recall"] > 0.6
     assert figures["bias_wavelengths"] < 0.04

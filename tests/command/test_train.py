@@ -53,7 +53,7 @@ def test_a_killed_training_goes_on_to_the_same_weights(weights, tmp_path):
 
 
 def test_fine_tuning_serves_voxels_that_the_shipped_weights_do_not(tmp_path):
-    scene = simulate(tmp_path, step=3.5e-5, frames=48, bubbles=5, noise_db=-8)
+    scene = simulate(tmp_path, step=4.5e-5, frames=48, bubbles=5, noise_db=-8)
     settings = {"localize.method": "network"}
     said = vasculum("run", scene / "config.yaml", "-o", tmp_path / "a", settings=settings).stderr
     assert "using the fit" in said
