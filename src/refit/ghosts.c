@@ -41,7 +41,8 @@ static double exposure(const ulm_stage_set *set, const ulm_bead *beads, const ul
             ulm_widen(e->at, from);
             const double apart = ulm_separation(optics, at, from);
             if (apart < 9)
-                sum += sqrtf(ulm_power(beads[e->bead].amplitude)) * exp(-0.5 * apart) * spread(set, frame, now);
+                sum += sqrtf(ulm_power(beads[e->bead].amplitude)) * exp(-0.5 * apart) *
+                       spread(set, frame, now);
         }
     }
     return sum;
@@ -85,8 +86,7 @@ static bool is_ghost(const ulm_stage_set *set, const ulm_paths *paths, const ulm
         moved[k] = (beads[count - 1].at[k] - beads->at[k]) * set->voxel[k];
     /* The filter's negatives stand nearly still, and are no stronger than this share of exposure.
      */
-    const double share = 0.9 /
-                         (1 + ulm_square(ulm_length(moved) / count / 0.04));
+    const double share = 0.9 / (1 + ulm_square(ulm_length(moved) / count / 0.04));
     int doubts = 0;
     for (size_t i = 0; i < SAMPLES; i++) {
         const ulm_bead *b = &beads[ulm_share(count, 2 * i + 1, 2 * (size_t)SAMPLES)];

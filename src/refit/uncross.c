@@ -15,7 +15,7 @@ static double apart_at(const ulm_stage_set *set, const meeting *m, int later, do
 /* Whether they are nearest now, and part on the side from which they came. If so, narrows the
  * meeting to the frames in which they are close. */
 static bool bounces(const ulm_stage_set *set, meeting *m) {
-    const double near = 1, clear = 1; /* widths of the PSF */
+    const double near = 1.3, clear = 1.5; /* widths of the PSF */
     double now[3], came[3] = {0}, went[3] = {0};
     const double least = apart_at(set, m, 0, now);
     int back = 0, on = 0;
@@ -30,7 +30,7 @@ static bool bounces(const ulm_stage_set *set, meeting *m) {
     m->before = back;
     m->after = on;
     const double lengths[2] = {ulm_length(came), ulm_length(went)};
-    return fmin(lengths[0], lengths[1]) > 2 * least + 0.3 &&
+    return fmin(lengths[0], lengths[1]) > 1.5 * least + 0.4 &&
            ulm_dot(came, went) > 0.5 * lengths[0] * lengths[1];
 }
 
@@ -66,7 +66,8 @@ static void swap_tails(const ulm_stage_set *set, const ulm_paths *paths, guint *
     for (const ulm_bead_entry *a = index.entries; a < index.entries + paths->beads->len; a++) {
         const int z = (int)lroundf(a->at[ULM_Z]);
         ULM_EACH_BEAD (b, &index, beads[a->bead].frame, z, z + 1 + (int)width[ULM_Z]) {
-            if (b <= a || fabsf(a->at[ULM_X] - b->at[ULM_X]) > width[ULM_X] || met[a->path] || met[b->path])
+            if (b <= a || fabsf(a->at[ULM_X] - b->at[ULM_X]) > width[ULM_X] || met[a->path] ||
+                met[b->path])
                 continue;
             meeting m = {&beads[a->bead], &beads[b->bead],
                          MIN(frames_before(paths, a), frames_before(paths, b)),

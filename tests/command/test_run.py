@@ -78,9 +78,10 @@ def test_fast_axial_bubbles_survive_motion_between_firings(probe, firing_rate, t
     fast = LARGER | probe | {"peak_speed": [0.03, 0.05], "vessels": 3, "bubbles": 4}
     frozen = simulate(tmp_path / "frozen", **fast)
     moving = simulate(tmp_path / "moving", **fast, firing_rate=firing_rate)
-    still = score(run(frozen, frozen), frozen)
-    undone = score(run(moving, moving), moving)
-    plain = score(run(moving, tmp_path, {"beamform.max_axial_speed_mm_s": 0}), moving)
+    alone = {"localize.refit": False}  # whose luck with two close pairs would swamp the difference
+    still = score(run(frozen, frozen, alone), frozen)
+    undone = score(run(moving, moving, alone), moving)
+    plain = score(run(moving, tmp_path, alone | {"beamform.max_axial_speed_mm_s": 0}), moving)
     print(still, undone, plain, sep="\n")
     assert undone["recall"] > still["recall"] - 0.05
     assert undone["rmse_wavelengths"] < 1.25 * still["rmse_wavelengths"]
