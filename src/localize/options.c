@@ -26,8 +26,6 @@ static ulm_status check(const ulm_localize_options *options, bool echoes_add, ul
     if (options->method == ULM_LOCALIZE_NETWORK && (options->doppler_bands > 1 || options->denoise))
         return ulm_refuse(err, "localize.method: network takes its frames as they are: leave out "
                                "localize.doppler_bands and localize.denoise");
-    if (options->weights_path && options->weights_path[1])
-        return ulm_refuse(err, "localize.weights must name one file");
     return ULM_OK;
 }
 

@@ -140,7 +140,7 @@ static const ulm_param params[] = {
      .choices = ulm_localize_choices,
      .help = "`auto` is the most accurate: `fit`; `network` if it is given weights; or `radial` "
              "where echoes do not add linearly."},
-    {AT("localize.weights", localize.weights_path, ULM_PATHS), .preset = "auto",
+    {AT("localize.weights", localize.weights_path, ULM_PATHS), .preset = "auto", .one_file = true,
      .help = "The network's, from `train`; by default the built-in ones."},
     {AT("localize.refit", localize.refit, ULM_FLAG), .preset = "true",
      .help = "After `fit` or `network`, fits whole paths to the echoes, which finds weak and "

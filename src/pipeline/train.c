@@ -50,8 +50,6 @@ static ulm_status start(ulm_training *training, const ulm_measured *measured, ul
     training->steps = training->steps > 0 ? training->steps : trained ? 1500 : 15000;
     if (isnan(training->learning_rate))
         training->learning_rate = trained ? 0.0005 : 0.002;
-    if (training->start && training->start[1])
-        return ulm_refuse(err, "start must name one file");
     if (trained) {
         ULM_TRY(ulm_weights_load(training->start ? *training->start : NULL, &ulm_detector_model, w,
                                  err));

@@ -74,7 +74,7 @@ static char *allowed_values(const ulm_param *param) {
     if (param->type == ULM_CHOICE)
         return g_strjoinv(", ", (char **)param->choices);
     if (param->type == ULM_PATHS || param->type == ULM_WORDS)
-        return g_strdup(param->type == ULM_PATHS ? "paths" : "names");
+        return g_strdup(param->one_file ? "a path" : param->type == ULM_PATHS ? "paths" : "names");
     if (param->type == ULM_ROWS && param->count == 1)
         return g_strdup_printf("numbers, %.10g to %.10g", param->min, param->max);
     if (param->count <= 1)

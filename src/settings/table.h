@@ -26,6 +26,7 @@ typedef struct {
     double to_si;       /* 0 means 1 */
     int count;
     bool one_for_all;           /* a single number may stand for `count` equal ones */
+    bool one_file;              /* a path that is no pattern, and no list */
     bool spans;                 /* the numbers come in pairs, lower then upper */
     const char *const *choices; /* NULL-ended */
     const char *help;

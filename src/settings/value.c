@@ -146,8 +146,12 @@ static ulm_status assign_names(const reading *r, const yaml_node_t *node, const 
         const char *text = ulm_yaml_text(is_list ? item(r, node, i) : node);
         if (!text || !*text)
             break;
-        paths[i] = r->param->type == ULM_PATHS ? pattern_in(folder, text) : g_strdup(text);
+        paths[i] = r->param->one_file            ? g_canonicalize_filename(text, folder)
+                   : r->param->type == ULM_PATHS ? pattern_in(folder, text)
+                                                 : g_strdup(text);
     }
+    if (r->param->one_file && (count != 1 || !paths[0]))
+        return ulm_refuse(r->err, "%s takes the path of one file", r->param->key);
     if (count == 0 || !paths[count - 1])
         return ulm_refuse(r->err, "%s takes %s, or a list of them", r->param->key,
                           r->param->type == ULM_PATHS ? "a path or a pattern" : "a name");

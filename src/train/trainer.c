@@ -11,7 +11,7 @@ static const ulm_param params[] = {
      .help = "Simulated examples in each step. More ranks than this would idle."},
     {AT(learning_rate, ULM_NUMBERS), .preset = "auto", .min = 1e-7, .max = 0.1,
      .help = "At its peak; by default 0.002 from random weights, and 0.0005 from trained ones."},
-    {AT(start, ULM_PATHS), .preset = "auto",
+    {AT(start, ULM_PATHS), .preset = "auto", .one_file = true,
      .help = "Weights to go on from; by default random ones, or with `--from` the built-in ones."},
     {AT(seed, ULM_INTEGER), .preset = "1", .min = 0, .max = INT_MAX,
      .help = "The same seed gives the same weights, on any number of ranks."},

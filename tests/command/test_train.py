@@ -7,6 +7,7 @@ import time
 
 import h5py
 import pytest
+import yaml
 from program import PROGRAM, ROOT, agreement, refusal, run, score, simulate, vasculum
 
 SHIPPED = ROOT / "src/localize/detector.h5"
@@ -53,7 +54,10 @@ def test_a_killed_training_goes_on_to_the_same_weights(weights, tmp_path):
 
 
 def test_fine_tuning_serves_voxels_that_the_shipped_weights_do_not(tmp_path):
-    scene = simulate(tmp_path, step=4.5e-5, frames=48, bubbles=5, noise_db=-8)
+    scene = simulate(tmp_path, bubbles=4, noise_db=-6)
+    config = yaml.safe_load((scene / "config.yaml").read_text())
+    config["grid"]["step_mm"] = [0.1, 0.1, 0.035]
+    (scene / "config.yaml").write_text(yaml.safe_dump(config))
     settings = {"localize.method": "network"}
     said = vasculum("run", scene / "config.yaml", "-o", tmp_path / "a", settings=settings).stderr
     assert "using the fit" in said
@@ -78,6 +82,14 @@ def test_saved_points_follow_the_weights_content(weights, scene, tmp_path):
     first = shutil.copy(run(scene, tmp_path, settings), tmp_path / "first.h5")
     shutil.copy(weights, path)
     assert agreement(first, run(scene, tmp_path, settings)) < 0.9
+
+
+def test_weights_are_found_beside_the_configuration(scene, tmp_path):
+    folder = shutil.copytree(scene, tmp_path / "rat [1]")
+    shutil.copy(SHIPPED, folder / "w.h5")
+    with (folder / "config.yaml").open("a") as file:
+        file.write("localize: {weights: w.h5}\n")
+    vasculum("run", "rat [1]/config.yaml", "--dry-run", cwd=tmp_path)
 
 
 @pytest.mark.sanitized
