@@ -126,13 +126,13 @@ static ulm_status assign_choice(const reading *r, const yaml_node_t *node, int *
 }
 
 /* The folder's own name must not be taken for a pattern. */
-static char *pattern_in(const char *folder, const char *pattern) {
+static char *path_in(const char *folder, const char *pattern, bool literal) {
     if (g_path_is_absolute(pattern))
         return g_strdup(pattern);
     const bool at_home = g_str_has_prefix(pattern, "~/");
     GString *joined = g_string_new("");
     for (const char *c = at_home ? g_get_home_dir() : folder; *c; c++)
-        g_string_append_printf(joined, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
+        g_string_append_printf(joined, !literal && strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
     g_string_append_printf(joined, "/%s", pattern + (at_home ? 2 : 0));
     return g_string_free(joined, false);
 }
@@ -146,9 +146,8 @@ static ulm_status assign_names(const reading *r, const yaml_node_t *node, const 
         const char *text = ulm_yaml_text(is_list ? item(r, node, i) : node);
         if (!text || !*text)
             break;
-        paths[i] = r->param->one_file            ? g_canonicalize_filename(text, folder)
-                   : r->param->type == ULM_PATHS ? pattern_in(folder, text)
-                                                 : g_strdup(text);
+        paths[i] = r->param->type == ULM_PATHS ? path_in(folder, text, r->param->one_file)
+                                               : g_strdup(text);
     }
     if (r->param->one_file && (count != 1 || !paths[0]))
         return ulm_refuse(r->err, "%s takes the path of one file", r->param->key);
