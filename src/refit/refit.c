@@ -94,12 +94,14 @@ static void settle(refitter *r, int sweeps) {
 /* Leaves in `spots` those that no path has taken. */
 static void find_more(refitter *r, double frame_rate_hz, GArray *spots) {
     const double worth_a_round = 1.003; /* times the beads before it */
+    ulm_stage_set keen = r->set;        /* noise passes this threshold often, but makes no path */
+    keen.like.threshold *= 0.65F;
     for (int round = 0; round < 3; round++) {
         const double before = r->paths.beads->len;
         if (round == 0)
             ulm_cut_blends(&r->set, &r->paths);
-        ulm_search_residual(&r->set, &r->finder->whitener, &r->paths, g_array_set_size(spots, 0));
-        ulm_drop_explained(&r->set, &r->paths, 0, spots);
+        ulm_search_residual(&keen, &r->finder->whitener, &r->paths, g_array_set_size(spots, 0));
+        ulm_drop_explained(&keen, &r->paths, 0, spots);
         start_paths(&r->set, frame_rate_hz, spots, &r->paths);
         settle(r, 10);
         if (r->paths.beads->len <= worth_a_round * before)

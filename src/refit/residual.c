@@ -57,7 +57,8 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
     ulm_frame frame = s->set->like;
     frame.sites = &s->sites;
     frame.volume = w->volume;
-    ulm_sites_select(&s->sites, &w->canvas, w->volume, ULM_SEED_SHARE * frame.threshold);
+    if (frame_index % ULM_VISIT_FRAMES == 0) /* every voxel of a new block, to look for peaks in */
+        ulm_sites_select(&s->sites, &w->canvas, w->volume, -1);
     ulm_locate_by_quick_fit(&frame, g_array_set_size(s->found, 0));
     for (guint i = 0; i < s->found->len; i++) {
         ulm_spot spot = g_array_index(s->found, ulm_spot, i);
