@@ -1,7 +1,7 @@
 #!/bin/bash
-# The main job on GPU nodes, with a build made with -DVASCULUM_CUDA=ON. Submit it as run.slurm:
+# The main job on GPU nodes, with a build made with -DVASCULUM_CUDA=ON.
 #
-#     sbatch --nodes=2 --gpus-per-node=4 jobs/gpu.slurm CONFIG OUTPUT_FOLDER [--set KEY=VALUE]...
+#     sbatch --nodes=2 --gpus-per-node=4 jobs/gpu.slurm CONFIG -o DIR [--set KEY=VALUE]...
 #
 # Bubbles are fitted on the CPU, so several ranks share each GPU.
 #SBATCH --job-name=vasculum
@@ -10,6 +10,7 @@
 #SBATCH --ntasks-per-gpu=4
 #SBATCH --cpus-per-task=1
 #SBATCH --time=01:00:00
-set -euo pipefail
-
-exec "$SLURM_SUBMIT_DIR/jobs/run.slurm" "$@" ${2:+--set device=cuda}
+#SBATCH --signal=USR1@30
+#SBATCH --requeue
+#SBATCH --open-mode=append
+exec "${VASCULUM_JOBS:-$SLURM_SUBMIT_DIR/jobs}/run.slurm" "$@" --set device=cuda

@@ -43,6 +43,10 @@ ULM_API const char *ulm_version(void);
 ULM_API void ulm_start(int *argc, char ***argv);
 ULM_API void ulm_stop(void);
 
+/** For a signal handler that is about to end the process: removes the file being written. Finished
+ *  work is on disk already, and the same call of a job goes on from it. */
+ULM_API void ulm_abandon(void);
+
 /* Settings ------------------------------------------------------------------------------------ */
 
 typedef enum { ULM_CONFIGURATION, ULM_SCENE, ULM_EXPORT, ULM_TRAINING } ulm_settings_kind;
@@ -64,7 +68,8 @@ ULM_API char *ulm_settings_reference(ulm_settings_kind kind);
 ULM_API ulm_status ulm_run(MPI_Comm comm, const ulm_settings *configuration, const char *folder,
                            const ulm_listener *listener, ulm_error *err);
 
-/** Makes the checks of ulm_run() and tells the listener its plan; writes nothing. */
+/** Makes the checks of ulm_run() and tells the listener its plan, with the time that a trial on
+ *  a few frames predicts. Leaves no file. */
 ULM_API ulm_status ulm_dry_run(MPI_Comm comm, const ulm_settings *configuration,
                                const ulm_listener *listener, ulm_error *err);
 

@@ -16,16 +16,20 @@ float *ulm_mean_power_image(const ulm_field *field, size_t frames) {
     const ulm_blocks *blocks = &field->blocks;
     const int me = ulm_rank(field->comm);
     float *image = me == 0 ? ULM_BUFFER(float, ulm_box_voxels(blocks->whole)) : NULL;
+    g_autofree float **powers = g_new(float *, field->n_held + 1);
+    for (size_t i = 0; i < field->n_held; i++)
+        powers[i] = block_power(&field->held[i], frames);
+    ULM_EXCHANGE(field->comm, 0);
     for (size_t b = 0; b < blocks->count; b++) {
         const int owner = ulm_block_owner(blocks, b, ulm_ranks(field->comm));
         const ulm_box box = ulm_block_core(blocks, b);
         const int count = (int)ulm_box_voxels(box), x = box.low[ULM_X];
         if (me != owner && me != 0)
             continue;
-        g_autofree float *power = me == owner
-                                      ? block_power(&field->held[b - field->first_held], frames)
-                                      : g_new(float, (size_t)count);
+        g_autofree float *power =
+            me == owner ? powers[b - field->first_held] : g_new(float, (size_t)count);
         if (me != 0) {
+            ulm_count_sent((double)count * sizeof *power);
             MPI_Send(power, count, MPI_FLOAT, 0, 0, field->comm);
             continue;
         }

@@ -101,9 +101,11 @@ static char *figures(const ulm_projections *p, const palette *colours) {
 }
 
 static char *counts(const ulm_result_header *r) {
-    double removed = 0;
-    for (size_t e = 0; e < r->ensembles; e++)
-        removed += (double)r->clutter_ranks[e] / (double)r->ensembles;
+    double removed = 0, used = 0;
+    for (const ulm_ensemble_record *e = r->per_ensemble; e < r->per_ensemble + r->ensembles; e++) {
+        removed += e->used ? (double)e->clutter_rank : 0;
+        used += e->used;
+    }
     const struct {
         const char *name;
         double value;
@@ -111,9 +113,11 @@ static char *counts(const ulm_result_header *r) {
     } rows[] = {
         {"Frames", (double)r->frames, 0},
         {"Ensembles", (double)r->ensembles, 0},
-        {"Mean clutter rank", removed, 1},
+        {"Ensembles used", used, 0},
+        {"Mean clutter rank", removed / used, 1},
         {"Localizations", (double)r->points, 0},
-        {"Localizations per frame", (double)r->points / (double)r->frames, 1},
+        {"Localizations per frame",
+         (double)r->points / (double)r->frames * (double)r->ensembles / used, 1},
         {"Tracks", (double)r->tracks, 0},
         {"Mean track length, frames", (double)r->track_rows / fmax((double)r->tracks, 1), 1},
         {"Map step, &micro;m", r->map_grid.step_m[0] * 1e6, 1},
@@ -126,17 +130,17 @@ static char *counts(const ulm_result_header *r) {
     return g_string_free(html, false);
 }
 
-static char *stages(const ulm_timer *timer) {
+static char *stages(const ulm_result_header *result) {
     double total_s = 1e-9;
-    for (size_t s = 0; s < ULM_STAGES; s++)
-        total_s += timer->seconds[s];
+    for (ulm_stage s = 0; s < ULM_STAGES; s++)
+        total_s += ulm_mean_seconds(result, s);
     GString *html = g_string_new("");
-    for (size_t s = 0; s < ULM_STAGES; s++)
+    for (ulm_stage s = 0; s < ULM_STAGES; s++)
         g_string_append_printf(html,
                                "<tr><th>%s</th><td>%.2f s</td><td><meter max=\"100\" "
                                "value=\"%.0f\"></meter></td></tr>\n",
-                               ulm_stage_names[s], timer->seconds[s],
-                               100 * timer->seconds[s] / total_s);
+                               ulm_stage_names[s], ulm_mean_seconds(result, s),
+                               100 * ulm_mean_seconds(result, s) / total_s);
     return g_string_free(html, false);
 }
 
@@ -156,7 +160,7 @@ char *ulm_report_page(const ulm_result_header *result, const ulm_projections *pr
     g_hash_table_insert(slots, "counts", counts(result));
     g_hash_table_insert(slots, "density", figures(projections, &density_palette));
     g_hash_table_insert(slots, "speed", figures(projections, &speed_palette));
-    g_hash_table_insert(slots, "stages", stages(&result->timer));
+    g_hash_table_insert(slots, "stages", stages(result));
     g_hash_table_insert(slots, "settings", as_text(result->settings));
     g_hash_table_insert(slots, "inputs", as_text(result->inputs));
     /* In one pass, so that a file name that looks like a slot stays as it is. */

@@ -3,6 +3,10 @@
 #include <errno.h>
 #include <glib.h>
 #include <glib/gstdio.h>
+#include <limits.h>
+#include <unistd.h>
+
+static char latest_draft[PATH_MAX];
 
 ulm_status ulm_make_folder(const char *path, ulm_error *err) {
     if (g_mkdir_with_parents(path, 0777) != 0 || g_access(path, W_OK) != 0)
@@ -16,7 +20,25 @@ char *ulm_literal_path(const char *pattern) {
 }
 
 char *ulm_draft_path(const char *path) {
-    return g_strdup_printf("%s.%08x.partial", path, g_random_int());
+    char *draft = g_strdup_printf("%s.%08x.partial", path, g_random_int());
+    g_strlcpy(latest_draft, strlen(draft) < PATH_MAX ? draft : "", PATH_MAX);
+    return draft;
+}
+
+void ulm_abandon(void) {
+    unlink(latest_draft);
+}
+
+void ulm_remove_old_drafts(const char *folder) {
+    const gint64 hour_s = 3600;
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        GStatBuf facts;
+        if (g_pattern_match_simple("*.h5.????????.partial", name) && g_lstat(path, &facts) == 0 &&
+            facts.st_mtime < g_get_real_time() / G_USEC_PER_SEC - hour_s)
+            g_unlink(path);
+    }
 }
 
 ulm_status ulm_publish(const char *draft, const char *path, ulm_status status, ulm_error *err) {

@@ -14,3 +14,7 @@ char *ulm_draft_path(const char *path);
 ulm_status ulm_publish(const char *draft, const char *path, ulm_status status, ulm_error *err);
 
 ulm_status ulm_write_text(const char *path, const char *text, ulm_error *err);
+
+/** Removes the drafts that killed jobs left in a folder: those that nothing has written to for
+ * long. */
+void ulm_remove_old_drafts(const char *folder);

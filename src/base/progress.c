@@ -2,13 +2,6 @@
 
 #include <glib.h>
 
-const char *const ulm_stage_names[ULM_STAGES] = {
-    "read", "beamform", "exchange", "clutter", "calibrate", "localize", "track", "map", "write"};
-
-double ulm_seconds(void) {
-    return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
-}
-
 void ulm_say(const ulm_listener *listener, const char *format, ...) {
     if (!listener || !listener->message)
         return;
@@ -30,14 +23,4 @@ void ulm_progress_report(const ulm_progress *progress, double fraction) {
     const double spent_s = ulm_seconds() - progress->started_s;
     const double left_s = fraction > 0 ? spent_s * (1 - fraction) / fraction : -1;
     listener->progress(listener->context, progress->task, fraction, left_s);
-}
-
-ulm_timer ulm_timer_start(void) {
-    return (ulm_timer){.lap_started_s = ulm_seconds()};
-}
-
-void ulm_lap(ulm_timer *timer, ulm_stage stage) {
-    const double now_s = ulm_seconds();
-    timer->seconds[stage] += now_s - timer->lap_started_s;
-    timer->lap_started_s = now_s;
 }

@@ -26,7 +26,6 @@ typedef struct {
     const ulm_acquisition *acquisition; /* borrowed, for as long as the job is used */
     ulm_grid grid;
     ulm_beamform_options options;
-    double memory_bytes; /* that an automatic choice should keep within; 0 for no limit */
 } ulm_beamform_job;
 
 /** Makes the automatic choices, and refuses a job that cannot be done. */

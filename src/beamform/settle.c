@@ -70,7 +70,8 @@ static ulm_status check_reach(const ulm_beamform_job *job, ulm_error *err) {
     return ULM_OK;
 }
 
-/* The fastest within the memory limit; failing that, the smallest. */
+/* The fastest of a usable size; failing that, the smallest. The job's own memory has no say, or a
+ * study would change with where it runs. */
 static ulm_beamform_choice cheapest(const ulm_beamform_job *job) {
     g_auto(ulm_compounding) compounding =
         ulm_compounding_new(job->acquisition, &job->options.compounding);
@@ -80,8 +81,7 @@ static ulm_beamform_choice cheapest(const ulm_beamform_job *job) {
         if (ulm_beamform_methods[m]->obstacle(job))
             continue;
         const ulm_cost cost = ulm_beamform_methods[m]->cost(job, &compounding);
-        const bool both_fit =
-            job->memory_bytes == 0 || fmax(cost.bytes, least.bytes) <= job->memory_bytes;
+        const bool both_fit = fmax(cost.bytes, least.bytes) <= 8e9;
         if (both_fit ? cost.nanoseconds < least.nanoseconds : cost.bytes < least.bytes) {
             best = (ulm_beamform_choice)m;
             least = cost;

@@ -1,8 +1,10 @@
 #include "cli/command.h"
 
 #include <glib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const command *const commands[] = {&run_command,   &beamform_command, &simulate_command,
                                           &score_command, &info_command,     &export_command,
@@ -124,14 +126,35 @@ static ulm_status dispatch(int argc, char **argv, ulm_error *err) {
     return ULM_OK;
 }
 
+static volatile sig_atomic_t speaks;
+
+/* Files get their names only when they are whole, so there is nothing to finish. */
+static void stop_early(int signal) {
+    static const char notice[] = "vasculum: stopped by a signal; run the same command to go on\n";
+    const int try_again = 75; /* EX_TEMPFAIL */
+    (void)signal;
+    if (speaks)
+        (void)!write(STDERR_FILENO, notice, sizeof notice - 1);
+    /* Until the signal has reached every rank: one that saw another vanish would fail instead. */
+    nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
+    ulm_abandon();
+    _exit(try_again);
+}
+
 int main(int argc, char **argv) {
     ulm_error err;
+    struct sigaction stopping = {.sa_handler = stop_early};
+    sigfillset(&stopping.sa_mask);
+    sigaction(SIGUSR1, &stopping, NULL);
+    sigaction(SIGTERM, &stopping, NULL);
     ulm_start(&argc, &argv);
+    speaks = is_rank_zero();
     ulm_status status = dispatch(argc, argv, &err);
     if (status == ULM_OK && fflush(stdout) != 0) {
         g_strlcpy(err.text, "cannot write to standard output", sizeof err.text);
         status = ULM_EFAILED;
     }
+    speaks = false; /* after a failure, mpirun signals the ranks that are still leaving */
     console_clear();
     if (status != ULM_OK && is_rank_zero())
         fprintf(stderr, "vasculum: %s\n", err.text);

@@ -69,6 +69,7 @@ static double exact_quantum(const ulm_field *field) {
             energy += ulm_square(crealf(frame[v])) + ulm_square(cimagf(frame[v]));
         most = fmax(most, energy);
     }
+    ULM_SPEND_ON(ULM_WAITING);
     MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_DOUBLE, MPI_MAX, field->comm);
     return exp2(ceil(log2(most * (double)field->blocks.count + 1e-200)) - 50);
 }

@@ -40,23 +40,64 @@ static ulm_status create_map(hid_t file, size_t map, const ulm_grid *grid, ulm_e
     return ulm_h5_set_text(dataset, ".", "unit", maps[map].unit, err);
 }
 
+static const ulm_column ensemble_columns[] = {
+    {"ensembles/first_frame", ULM_COLUMN_INT64, 1, offsetof(ulm_ensemble_record, first_frame)},
+    {"ensembles/clutter_rank", ULM_COLUMN_INT64, 1, offsetof(ulm_ensemble_record, clutter_rank)},
+};
+
 static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *err) {
     g_autofree double *times_s = g_new(double, h->frames);
-    g_autofree uint8_t *used = memset(g_malloc(h->frames), 1, h->frames);
+    g_autofree uint8_t *used = g_malloc(h->frames);
+    const ulm_ensemble_record *e = h->per_ensemble;
     double paused_s = 0;
-    for (size_t f = 0, e = 0; f < h->frames; f++) {
-        if (e < h->ensembles && h->first_frames[e] == (int64_t)f)
-            paused_s += h->pauses_s[e++];
+    for (size_t f = 0; f < h->frames; f++) {
+        if (e + 1 < h->per_ensemble + h->ensembles && e[1].first_frame == (int64_t)f)
+            paused_s += (++e)->pause_s;
         times_s[f] = paused_s + (double)f / h->frame_rate_hz;
+        used[f] = e->used;
     }
-    const ulm_h5_shape frames = {1, {h->frames}}, ensembles = {1, {h->ensembles}};
+    const ulm_h5_shape frames = {1, {h->frames}};
     ULM_TRY(ulm_h5_put(file, "frames/time", H5T_NATIVE_DOUBLE, frames, times_s, err));
     ULM_TRY(ulm_h5_set_text(file, "frames/time", "unit", "s", err));
     ULM_TRY(ulm_h5_put(file, "frames/used", H5T_NATIVE_UINT8, frames, used, err));
-    ULM_TRY(ulm_h5_put(file, "ensembles/first_frame", H5T_NATIVE_INT64, ensembles, h->first_frames,
-                       err));
-    return ulm_h5_put(file, "ensembles/clutter_rank", H5T_NATIVE_INT64, ensembles, h->clutter_ranks,
-                      err);
+    g_autoptr(GArray) ensembles =
+        g_array_append_vals(ULM_ARRAY(ulm_ensemble_record), h->per_ensemble, (guint)h->ensembles);
+    return ulm_table_put(file,
+                         &(ulm_table){ensemble_columns, G_N_ELEMENTS(ensemble_columns), sizeof *e},
+                         ensembles, err);
+}
+
+double ulm_mean_seconds(const ulm_result_header *h, ulm_stage stage) {
+    double sum = 0;
+    for (guint rank = 0; rank < h->records->len; rank++)
+        sum += ulm_stage_seconds(&g_array_index(h->records, ulm_rank_record, rank).timer, stage);
+    return sum / h->records->len;
+}
+
+static const ulm_column record_columns[] = {
+    {"performance/bytes_sent", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_rank_record, timer.bytes_sent)},
+    {"performance/peak_bytes", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_rank_record, peak_bytes)},
+};
+
+static ulm_status put_performance(hid_t file, const ulm_result_header *h, ulm_error *err) {
+    ULM_TRY(ulm_table_put(
+        file, &(ulm_table){record_columns, G_N_ELEMENTS(record_columns), sizeof(ulm_rank_record)},
+        h->records, err));
+    for (ulm_stage stage = 0; stage < ULM_STAGES; stage++) {
+        g_autofree char *name = g_strconcat("performance/seconds/", ulm_stage_names[stage], NULL);
+        const ulm_column column = {name, ULM_COLUMN_FLOAT64, ULM_ACTIVITIES,
+                                   offsetof(ulm_rank_record, timer.seconds) +
+                                       stage * sizeof(double[ULM_ACTIVITIES])};
+        ULM_TRY(ulm_table_put(file, &(ulm_table){&column, 1, sizeof(ulm_rank_record)}, h->records,
+                              err));
+    }
+    g_autofree char *activities = g_strjoinv(", ", (char **)ulm_activity_names);
+    ULM_TRY(ulm_h5_set_text(file, "performance/seconds", "columns", activities, err));
+    ULM_TRY(ulm_h5_set_numbers(file, "performance", "teams", 1, &(double){h->teams}, err));
+    ULM_TRY(
+        ulm_h5_set_numbers(file, "performance", "blocks", 1, &(double){(double)h->blocks}, err));
+    return ulm_h5_set_numbers(file, "performance", "ensembles", 1, &(double){(double)h->detected},
+                              err);
 }
 
 ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *h, ulm_error *err) {
@@ -87,11 +128,7 @@ ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *er
                                     {"kernels", h->kernels}};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         ULM_TRY(ulm_h5_set_text(file, ".", texts[i][0], texts[i][1], err));
-    g_auto(ulm_h5) group = H5Gcreate2(file, "seconds", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    for (size_t stage = 0; stage < ULM_STAGES; stage++)
-        ULM_TRY(ulm_h5_set_numbers(group, ".", ulm_stage_names[stage], 1, &h->timer.seconds[stage],
-                                   err));
-    return ULM_OK;
+    return put_performance(file, h, err);
 }
 
 const char *const ulm_image_names[ULM_IMAGES] = {"images/power_doppler", "images/b_mode"};

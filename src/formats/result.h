@@ -1,4 +1,4 @@
-/* result.h5. One rank writes it, piece by piece; all ranks compress the maps for it. */
+/* result.h5, which is laid out first and then filled piece by piece. */
 #pragma once
 #include "base/brick.h"
 #include "base/geometry.h"
@@ -6,16 +6,30 @@
 #include "formats/tables.h"
 
 typedef struct {
+    int64_t first_frame, clutter_rank;
+    double pause_s; /* before it */
+    bool used;
+} ulm_ensemble_record;
+
+typedef struct {
+    ulm_timer timer;
+    double peak_bytes;
+} ulm_rank_record;
+
+typedef struct {
     ulm_grid map_grid;
     size_t frames, points, tracks, track_rows;
     size_t ensembles;
-    int64_t *first_frames, *clutter_ranks; /* per ensemble */
-    double *pauses_s;                      /* before each */
+    const ulm_ensemble_record *per_ensemble;
     double frame_rate_hz, wavelength_m;
     const char *source, *settings, *inputs, *kernels;
-    int ranks;
-    ulm_timer timer;
+    int ranks, teams;
+    size_t blocks, detected; /* the ensembles that this run turned into points */
+    GArray *records;         /* of ulm_rank_record; needed only for signing */
 } ulm_result_header;
+
+/** Over the ranks. */
+double ulm_mean_seconds(const ulm_result_header *header, ulm_stage stage);
 
 /** Creates the tables and maps, all still to be filled. */
 ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *header, ulm_error *err);

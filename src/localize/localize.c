@@ -30,15 +30,22 @@ void ulm_localize_reach(const ulm_imaging *imaging, const ulm_localize_options *
 }
 
 double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_localize_options *options,
-                          const ulm_blocks *blocks, size_t held) {
-    const size_t extent = ulm_box_voxels(ulm_box_grow(ulm_block_core(blocks, 0), blocks->halo));
-    /* Per block, its gains and some frames of halo; per rank, a few working volumes. */
-    double volumes = ULM_VISIT_FRAMES * (double)MIN(held, 4) + (double)held + 6;
-    if (options->refit) /* frames waiting to be rewritten, and later the tissue's shares */
-        volumes += ULM_VISIT_FRAMES * ((double)held + 1);
-    return volumes * (double)extent * sizeof(float complex) + 6 * ulm_psf_bytes(imaging) +
+                          const ulm_blocks *blocks, int team_size) {
+    const size_t held = ulm_divide_up(blocks->count, (size_t)team_size);
+    const ulm_box extent = ulm_block_extent(blocks, blocks->count / 2);
+    const size_t canvas = ulm_canvas_for(extent, extent.size).length;
+    const double core = (double)ulm_box_voxels(ulm_block_core(blocks, 0));
+    const double halo = (double)ulm_box_voxels(extent) - core;
+    /* A few working volumes, each block's gains, and halos on their way in and out. */
+    const double voxels =
+        5 * (double)canvas + (double)held * (core + halo) +
+        (team_size > 1 ? 1.5 * ULM_VISIT_FRAMES * halo * pow((double)held, 2.0 / 3) : 0);
+    const double learning = 5 * ulm_psf_bytes(imaging);
+    const double refitting =
+        options->refit ? 0.5 * ULM_VISIT_FRAMES * core * sizeof(float complex) : 0;
+    return voxels * sizeof(float complex) + ulm_psf_bytes(imaging) + fmax(learning, refitting) +
            (options->method == ULM_LOCALIZE_NETWORK ? ulm_proposer_bytes(held) : 0) +
-           (options->doppler_bands > 1 ? ulm_bands_bytes(options->doppler_bands, 2 * extent) : 0) *
+           (options->doppler_bands > 1 ? ulm_bands_bytes(options->doppler_bands, canvas) : 0) *
                (double)held;
 }
 

@@ -9,9 +9,9 @@
 void ulm_localize_reach(const ulm_imaging *imaging, const ulm_localize_options *options,
                         int reach[3]);
 
-/** The memory that localization needs on a rank that holds so many blocks. */
+/** The memory that localization needs on a rank of such a team. */
 double ulm_localize_bytes(const ulm_imaging *imaging, const ulm_localize_options *options,
-                          const ulm_blocks *blocks, size_t held);
+                          const ulm_blocks *blocks, int team_size);
 
 /** Measures the carrier, the matched filter and the PSF on the ensemble's own bubbles. The caller
  *  clears the calibration. Collective on the field's team. */

@@ -54,8 +54,10 @@ void ulm_whitener_set_blur(ulm_whitener *w, const ulm_optics *optics) {
         w->weights[i] /= (float)sqrt(optics->blur_noise);
 }
 
+/* A frame waits here until no halo needs the old one. */
 static float complex *slot_of(const ulm_whitener *w, size_t held, size_t frame) {
-    return w->waiting[held] + frame % ULM_VISIT_FRAMES * ulm_box_voxels(w->field->held[held].box);
+    return ulm_field_spare(w->field, held) +
+           frame % ULM_VISIT_FRAMES * ulm_box_voxels(w->field->held[held].box);
 }
 
 static void write_back(const ulm_whitener *w, size_t held, size_t frame) {
@@ -103,7 +105,7 @@ void ulm_whiten(ulm_whitener *w, size_t block, size_t frame, const ulm_piece *pi
         kernels->blur(w->unblurred + first - reach * plane, plane, w->weights, 2 * reach + 1,
                       length, w->volume + first);
     }
-    if (w->waiting)
+    if (w->keeps_frames)
         keep_frame(w, block - w->field->first_held, frame);
 }
 
@@ -112,25 +114,17 @@ static void only_whiten(void *whitener, size_t block, size_t frame, const ulm_pi
     ulm_whiten(whitener, block, frame, pieces, n_pieces);
 }
 
-void ulm_whitener_keep_frames(ulm_whitener *w) {
-    w->waiting = g_new0(float complex *, w->field->n_held + 1);
-    for (size_t i = 0; i < w->field->n_held; i++)
-        w->waiting[i] = ulm_buffer(ULM_VISIT_FRAMES * ulm_box_voxels(w->field->held[i].box),
-                                   sizeof **w->waiting);
-}
-
 void ulm_whiten_in_place(ulm_whitener *w) {
     const ulm_field *field = w->field;
-    if (!w->waiting) {
-        ulm_whitener_keep_frames(w);
+    if (!w->keeps_frames) {
+        w->keeps_frames = true;
         ulm_field_visit(field, field->frames, only_whiten, w);
     }
     for (size_t i = 0; i < field->n_held; i++) {
         for (size_t f = field->frames - MIN(field->frames, ULM_VISIT_FRAMES); f < field->frames;
              f++)
             write_back(w, i, f);
-        g_free(w->waiting[i]);
     }
-    g_clear_pointer(&w->waiting, g_free);
+    w->keeps_frames = false;
     w->field_is_white = true;
 }

@@ -12,7 +12,8 @@ typedef struct {
     int blur_reach;
     ulm_canvas canvas; /* of the last frame */
     float complex *unblurred, *volume;
-    float complex **waiting; /* per held block: kept frames, until no halo needs the old ones */
+    /* Set before a visit of every frame, it spares ulm_whiten_in_place() a pass of its own. */
+    bool keeps_frames;
     bool field_is_white;
 } ulm_whitener;
 
@@ -30,9 +31,6 @@ int ulm_blur_weights(double blur, float weights[2 * ULM_CANVAS_PAD + 1]);
 /** Leaves one frame of a block in `volume`, laid out by `canvas`. */
 void ulm_whiten(ulm_whitener *whitener, size_t block, size_t frame, const ulm_piece *pieces,
                 size_t n_pieces);
-
-/** Spares ulm_whiten_in_place() its own pass: the next visit, of every frame, does the work. */
-void ulm_whitener_keep_frames(ulm_whitener *whitener);
 
 /** Whitens the field itself, which must be on the host. ulm_whiten() then only copies. Collective.
  */

@@ -6,10 +6,7 @@
 
 static const double unit_m_s = 1e-9;
 
-typedef struct {
-    uint64_t key; /* the brick's number, then the voxel's within it */
-    int64_t count, speed, velocity[3];
-} voxel;
+typedef ulm_voxel_sums voxel;
 
 ulm_grid ulm_map_grid(const ulm_grid *coarse, double step_m) {
     ulm_grid fine = *coarse;
@@ -20,37 +17,16 @@ ulm_grid ulm_map_grid(const ulm_grid *coarse, double step_m) {
     return fine;
 }
 
-ulm_map ulm_map_new(const ulm_grid *grid) {
-    return (ulm_map){*grid, ULM_ARRAY(voxel), 0};
+ulm_map ulm_map_new(const ulm_grid *grid, const char *folder, size_t voxels_in_memory) {
+    return (ulm_map){*grid, ulm_map_store_new(folder, voxels_in_memory)};
 }
 
 void ulm_map_clear(ulm_map *map) {
-    g_clear_pointer(&map->voxels, g_array_unref);
+    g_clear_pointer(&map->store, ulm_map_store_free);
 }
 
 static uint64_t bricks_along(const ulm_map *map, int axis) {
     return ulm_divide_up((size_t)map->grid.size[axis], ULM_BRICK_EDGE);
-}
-
-static int by_key(const void *a, const void *b) {
-    return ULM_ORDER(((const voxel *)a)->key, ((const voxel *)b)->key);
-}
-
-/* Sorts, and leaves one entry per voxel: the sum, or else the first. */
-static void merge(GArray *entries, bool add) {
-    g_array_sort(entries, by_key); /* stable */
-    voxel *all = ULM_ITEMS(entries, voxel);
-    guint kept = 0;
-    for (guint i = 0; i < entries->len; i++)
-        if (kept == 0 || all[kept - 1].key != all[i].key) {
-            all[kept++] = all[i];
-        } else if (add) {
-            all[kept - 1].count += all[i].count;
-            all[kept - 1].speed += all[i].speed;
-            ULM_EACH_AXIS (k)
-                all[kept - 1].velocity[k] += all[i].velocity[k];
-        }
-    g_array_set_size(entries, kept);
 }
 
 static void cross(const ulm_map *map, const int64_t at[3], const double velocity_m_s[3],
@@ -95,7 +71,7 @@ static void draw_segment(const ulm_map *map, const ulm_track_row *from, const ul
     }
 }
 
-void ulm_map_draw(ulm_map *map, const GArray *track_rows) {
+static void draw_tracks(const ulm_map *map, const GArray *track_rows, GArray *drawn) {
     const ulm_track_row *rows = ULM_ITEMS(track_rows, ulm_track_row);
     g_autoptr(GArray) crossings = ULM_ARRAY(voxel);
     for (guint i = 0; i < track_rows->len; i++) {
@@ -103,13 +79,9 @@ void ulm_map_draw(ulm_map *map, const GArray *track_rows) {
         draw_segment(map, &rows[i], &rows[last ? i : i + 1], crossings);
         if (!last)
             continue;
-        merge(crossings, false);
-        g_array_append_vals(map->voxels, crossings->data, crossings->len);
+        ulm_merge_voxels(crossings, false);
+        g_array_append_vals(drawn, crossings->data, crossings->len);
         g_array_set_size(crossings, 0);
-    }
-    if (map->voxels->len > 2 * map->merged + (1U << 20)) {
-        merge(map->voxels, true);
-        map->merged = map->voxels->len;
     }
 }
 
@@ -122,32 +94,33 @@ static int by_owner(const void *a, const void *b, void *ranks) {
     return ULM_ORDER(owner(a, *(size_t *)ranks), owner(b, *(size_t *)ranks));
 }
 
-void ulm_map_reduce(ulm_map *map, MPI_Comm comm) {
+ulm_status ulm_map_draw(ulm_map *map, MPI_Comm comm, const GArray *track_rows, ulm_error *err) {
     size_t ranks = (size_t)ulm_ranks(comm);
     g_autofree size_t *counts = g_new0(size_t, ranks);
-    g_array_sort_with_data(map->voxels, by_owner, &ranks);
-    for (guint i = 0; i < map->voxels->len; i++)
-        counts[owner(&g_array_index(map->voxels, voxel, i), ranks)]++;
-    GArray *owned = ulm_deal(comm, map->voxels, counts);
-    g_array_unref(map->voxels);
-    map->voxels = owned;
-    merge(owned, true);
-    map->merged = owned->len;
+    g_autoptr(GArray) drawn = ULM_ARRAY(voxel);
+    draw_tracks(map, track_rows, drawn);
+    if (ranks > 1)
+        g_array_sort_with_data(drawn, by_owner, &ranks);
+    for (guint i = 0; i < drawn->len; i++)
+        counts[owner(&g_array_index(drawn, voxel, i), ranks)]++;
+    g_autoptr(GArray) owned = ulm_deal(comm, drawn, counts);
+    return ulm_agree(comm, ulm_map_store_add(map->store, owned, err), err);
 }
 
-bool ulm_map_next_brick(const ulm_map *map, size_t *cursor, ulm_brick *brick) {
-    const voxel *all = ULM_ITEMS(map->voxels, voxel);
-    if (*cursor >= map->voxels->len)
-        return false;
-    const uint64_t number = all[*cursor].key / ULM_BRICK_VOXELS;
-    uint64_t rest = number;
+ulm_status ulm_map_next_brick(ulm_map *map, ulm_brick *brick, bool *found, ulm_error *err) {
+    g_autoptr(GArray) entries = ULM_ARRAY(voxel);
+    ULM_TRY(ulm_map_store_next(map->store, entries, err));
+    const voxel *all = ULM_ITEMS(entries, voxel);
+    *found = entries->len > 0;
+    if (!*found)
+        return ULM_OK;
+    uint64_t rest = all->key / ULM_BRICK_VOXELS;
     memset(brick, 0, sizeof *brick);
     ULM_EACH_AXIS (k) {
         brick->low[k] = (int)(rest % bricks_along(map, k)) * ULM_BRICK_EDGE;
         rest /= bricks_along(map, k);
     }
-    for (; *cursor < map->voxels->len && all[*cursor].key / ULM_BRICK_VOXELS == number; ++*cursor) {
-        const voxel *v = &all[*cursor];
+    for (const voxel *v = all; v < all + entries->len; v++) {
         const size_t within = v->key % ULM_BRICK_VOXELS;
         const double to_mean = unit_m_s / (double)v->count;
         brick->density[within] = (uint32_t)v->count;
@@ -155,5 +128,5 @@ bool ulm_map_next_brick(const ulm_map *map, size_t *cursor, ulm_brick *brick) {
         ULM_EACH_AXIS (k)
             brick->velocity_m_s[within][k] = (float)((double)v->velocity[k] * to_mean);
     }
-    return true;
+    return ULM_OK;
 }

@@ -1,29 +1,28 @@
-/* Draws tracks on the fine grid. Memory follows the voxels crossed, and sums are integers, so any
- * split of the tracks among ranks gives the same map to the last bit. */
+/* Draws tracks on the fine grid. Each brick has an owner, which sums what all ranks draw in it. */
 #pragma once
 #include "base/brick.h"
 #include "base/geometry.h"
-#include "base/points.h"
+#include "map/store.h"
 #include "parallel/world.h"
 
 typedef struct {
     ulm_grid grid;
-    GArray *voxels;
-    guint merged; /* so many at the start are sorted and distinct */
+    ulm_map_store *store;
 } ulm_map;
 
 /** The finer grid that covers the voxel centres of `coarse`. */
 ulm_grid ulm_map_grid(const ulm_grid *coarse, double step_m);
 
-ulm_map ulm_map_new(const ulm_grid *grid);
+enum { ULM_MAP_VOXELS_IN_MEMORY = 1 << 19 };
+
+/** Past so many voxels, the sums go to a scratch file in `folder`, which is borrowed. */
+ulm_map ulm_map_new(const ulm_grid *grid, const char *folder, size_t voxels_in_memory);
 void ulm_map_clear(ulm_map *map);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_map, ulm_map_clear)
 
-/** Draws whole tracks, as straight lines between their rows. Each counts once in a voxel. */
-void ulm_map_draw(ulm_map *map, const GArray *track_rows);
+/** Draws each rank's whole tracks, as straight lines between their rows. Each counts once in a
+ *  voxel. Collective. */
+ulm_status ulm_map_draw(ulm_map *map, MPI_Comm comm, const GArray *track_rows, ulm_error *err);
 
-/** Leaves each brick, summed over the ranks, with one of them. Collective. */
-void ulm_map_reduce(ulm_map *map, MPI_Comm comm);
-
-/** After the reduction, this rank's next brick; `cursor` starts at 0. False after the last. */
-bool ulm_map_next_brick(const ulm_map *map, size_t *cursor, ulm_brick *brick);
+/** Once all is drawn, this rank's next brick. After the last, *found is false. */
+ulm_status ulm_map_next_brick(ulm_map *map, ulm_brick *brick, bool *found, ulm_error *err);

@@ -4,9 +4,26 @@
 #include "base/points.h"
 #include "gpu/gpu.h"
 
+static float complex *room_for(const ulm_field *field, size_t count) {
+    return field->scratch ? ulm_scratch_take(field->scratch, count * sizeof(float complex))
+                          : ULM_BUFFER(float complex, count);
+}
+
+float complex *ulm_field_spare(const ulm_field *field, size_t held) {
+    if (!field->spare[held])
+        field->spare[held] = room_for(field, ulm_spare_frames(field->most_frames) *
+                                                 ulm_box_voxels(field->held[held].box));
+    return field->spare[held];
+}
+
 ulm_field ulm_field_new(MPI_Comm team, const ulm_blocks *blocks, size_t most_frames,
-                        size_t components) {
-    ulm_field field = {.comm = team, .blocks = *blocks, .components = components};
+                        size_t components, ulm_scratch *scratch) {
+    ulm_field field = {.comm = team,
+                       .blocks = *blocks,
+                       .components = components,
+                       .most_frames = most_frames,
+                       .scratch = scratch};
+    field.spare = g_new0(float complex *, blocks->count);
     field.held = g_new0(ulm_volumes, blocks->count);
     field.on_host = g_new0(float complex *, blocks->count);
     field.on_gpu = g_new0(float complex *, blocks->count);
@@ -16,7 +33,7 @@ ulm_field ulm_field_new(MPI_Comm team, const ulm_blocks *blocks, size_t most_fra
         field.first_held = field.n_held ? field.first_held : b;
         ulm_volumes *held = &field.held[field.n_held++];
         *held = (ulm_volumes){NULL, ulm_block_core(blocks, b), 0, components};
-        held->iq = ulm_buffer(most_frames * ulm_frame_stride(held), sizeof(float complex));
+        held->iq = room_for(&field, most_frames * ulm_frame_stride(held));
         field.on_host[field.n_held - 1] = held->iq;
     }
     return field;
@@ -47,10 +64,15 @@ void ulm_field_move(ulm_field *field, bool to_gpu, bool copy) {
 
 void ulm_field_clear(ulm_field *field) {
     for (size_t i = 0; i < field->n_held; i++) {
-        g_free(field->on_host[i]);
+        if (!field->scratch) {
+            g_free(field->on_host[i]);
+            g_free(field->spare[i]);
+        }
         if (field->on_gpu[i])
             ulm_gpu()->release(field->on_gpu[i]);
     }
+    g_clear_pointer(&field->scratch, ulm_scratch_free);
+    g_free(field->spare);
     g_free(field->on_host);
     g_free(field->on_gpu);
     g_free(field->held);
@@ -81,6 +103,7 @@ static MPI_Request post(const ulm_field *field, ulm_volumes part, bool sending, 
     MPI_Datatype frame = MPI_DATATYPE_NULL;
     MPI_Type_contiguous((int)ulm_frame_stride(&part), MPI_C_FLOAT_COMPLEX, &frame);
     MPI_Type_commit(&frame);
+    ulm_count_sent(sending ? (double)(part.frames * ulm_frame_stride(&part) * sizeof *part.iq) : 0);
     if (sending)
         MPI_Isend(part.iq, (int)part.frames, frame, peer, 0, field->comm, &request);
     else
@@ -110,6 +133,7 @@ static void upload_received(const ulm_field *field, const ulm_schedule *schedule
 static void deliver(const ulm_field *field, const ulm_schedule *schedule, size_t round,
                     const ulm_volumes *targets) {
     const int me = ulm_rank(field->comm), ranks = ulm_ranks(field->comm);
+    ULM_SPEND_ON(ULM_COMMUNICATING);
     g_autoptr(GArray) requests = ULM_ARRAY(MPI_Request);
     for (size_t b = 0; b < field->blocks.count; b++) {
         const int owner = ulm_block_owner(&field->blocks, b, ranks);

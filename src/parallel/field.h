@@ -1,5 +1,6 @@
 /* One ensemble's volumes, spread over a team: each rank holds every frame of its blocks' cores. */
 #pragma once
+#include "base/scratch.h"
 #include "parallel/blocks.h"
 #include "parallel/world.h"
 
@@ -11,13 +12,25 @@ typedef struct {
     size_t first_held, n_held;
     float complex **on_host, **on_gpu; /* each one's room; NULL on a GPU that has none for it */
     float complex *outbox;             /* a batch of the other ranks' blocks */
+    float complex **spare;             /* see ulm_field_spare() */
+    size_t most_frames;
+    ulm_scratch *scratch; /* holds the blocks; or NULL, if memory does */
 } ulm_field;
 
-/** Room for ensembles of up to `most_frames`. */
+/** Room for ensembles of up to `most_frames`. Takes `scratch`, which may be NULL. */
 ulm_field ulm_field_new(MPI_Comm team, const ulm_blocks *blocks, size_t most_frames,
-                        size_t components);
+                        size_t components, ulm_scratch *scratch);
 void ulm_field_clear(ulm_field *field);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_field, ulm_field_clear)
+
+enum { ULM_VISIT_FRAMES = 16 };
+
+static inline size_t ulm_spare_frames(size_t frames) {
+    return MAX(ULM_VISIT_FRAMES, frames / 8);
+}
+
+/** Room for so many more volumes of a held block, on the host, for one user at a time. */
+float complex *ulm_field_spare(const ulm_field *field, size_t held);
 
 /** Finds room on the GPU for as many blocks as `bytes` allow. */
 void ulm_field_reserve_gpu(ulm_field *field, size_t most_frames, double bytes);
@@ -57,8 +70,6 @@ typedef struct {
 
 typedef void ulm_block_visitor(void *context, size_t block, size_t frame, const ulm_piece *pieces,
                                size_t n_pieces);
-
-enum { ULM_VISIT_FRAMES = 16 };
 
 /** Shows the first component of each held block with its halo, in `count` evenly spread frames (or
  *  in all, if there are no more). It shows ULM_VISIT_FRAMES of each block in turn, and then reads

@@ -41,6 +41,7 @@ static void exchange(const ulm_field *field, const GArray *borders, const size_t
                      size_t count) {
     g_autofree MPI_Request *requests = g_new(MPI_Request, borders->len + 1);
     int pending = 0;
+    ULM_EXCHANGE(field->comm, 0);
     for (guint i = 0; i < borders->len; i++) {
         const border *b = &g_array_index(borders, border, i);
         const size_t voxels = ulm_box_voxels(b->part);
@@ -60,6 +61,7 @@ static void exchange(const ulm_field *field, const GArray *borders, const size_t
             else
                 ulm_box_copy(b->part, frame.iq, held->box, packed.iq, b->part);
         }
+        ulm_count_sent((double)(count * voxels * sizeof *b->buffer));
         MPI_Isend(b->buffer, (int)(count * voxels), MPI_C_FLOAT_COMPLEX, b->to_rank, 0, field->comm,
                   &requests[pending++]);
     }

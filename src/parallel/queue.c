@@ -45,6 +45,7 @@ void ulm_queue_ask(ulm_queue *queue) {
 }
 
 static long await_job(ulm_queue *queue, bool failed) {
+    ULM_SPEND_ON(ULM_WAITING);
     long job = NO_JOB;
     send_question(queue, failed);
     queue->asked = false;
@@ -66,6 +67,7 @@ bool ulm_queue_take(ulm_queue *queue, bool failed, size_t *job) {
 }
 
 void ulm_queue_close(ulm_queue *queue) {
+    ULM_SPEND_ON(ULM_WAITING);
     while (ulm_rank(queue->comm) == 0 && queue->teams_working > 0)
         answer_one(queue);
     MPI_Comm_free(&queue->comm);

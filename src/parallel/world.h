@@ -1,6 +1,7 @@
 /* Ranks and teams. Every function here is collective. */
 #pragma once
 #include "base/error.h"
+#include "base/timer.h"
 
 #include <glib.h>
 
@@ -26,6 +27,13 @@ static inline ulm_status ulm_agree(MPI_Comm comm, ulm_status mine, ulm_error *er
     return worst != ULM_OK ? worst : mine;
 }
 
+/** The rest of the enclosing block counts as communication, in which this rank sends so many bytes.
+ *  The ranks meet first, which tells waiting from sending. */
+#define ULM_EXCHANGE(comm, bytes)                                                                  \
+    const ulm_activity exchanging_ __attribute__((cleanup(ulm_resume_activity), unused)) =         \
+        ulm_meet(comm, (double)(bytes))
+ulm_activity ulm_meet(MPI_Comm comm, double bytes);
+
 /** Sums in place over the ranks, for any count. */
 void ulm_sum(MPI_Comm comm, double *values, size_t count);
 
@@ -48,7 +56,8 @@ GArray *ulm_deal(MPI_Comm comm, GArray *items, const size_t *counts);
 /** How many ranks share this node, and which of them we are. */
 int ulm_ranks_on_node(MPI_Comm comm, int *rank);
 
-/** The memory that each rank may use: as configured, or if that is NaN its share of a node. */
+/** The memory that each rank may use: as configured, or if that is NaN its share of what the
+ *  node, the control group and Slurm allow. */
 double ulm_memory_limit(MPI_Comm comm, double configured_bytes);
 
 /** The ranks that share one ensemble. Sizes differ by at most one. */

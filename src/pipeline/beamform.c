@@ -73,6 +73,7 @@ ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const 
     g_auto(ulm_study) study = {0};
     listener = ulm_listener_of(comm, listener);
     ULM_TRY(ulm_settings_expect(configuration, ULM_CONFIGURATION, err));
+    ULM_TRY(ulm_expect_whole_study(&configuration->config, err));
     ulm_config config = configuration->config;
     if (isnan(config.beamform.compounding.axial_speed_m_s))
         config.beamform.compounding.axial_speed_m_s = 0;

@@ -174,10 +174,24 @@ static const ulm_param params[] = {
     {AT("map.step_um", map_step_m, ULM_NUMBERS), .preset = "auto", .min = 1, .max = 1e4,
      .to_si = 1e-6, .help = "Voxel size of the maps; by default a tenth of the wavelength."},
 
+    {AT("select.ensembles", select.span, ULM_NUMBERS), .preset = "auto", .count = 2, .spans = true,
+     .min = 0, .max = 1e9,
+     .help = "The first and the last ensemble that `run` takes, counted from 0; by default all."},
+    {AT("select.every", select.every, ULM_INTEGER), .preset = "1", .min = 1, .max = 1e9,
+     .help = "Takes one in so many of those."},
+
     {AT("parallel.team_size", team_size, ULM_INTEGER), .preset = "auto", .min = 1, .max = 1e6,
      .help = "Ranks that share an ensemble; by default, the fastest size that fits in memory."},
     {AT("parallel.memory_gb", memory_bytes, ULM_NUMBERS), .preset = "auto", .min = 0.01, .max = 1e5,
-     .to_si = 1e9, .help = "The limit per rank; by default, an equal share of 90% of the node's."},
+     .to_si = 1e9,
+     .help = "The limit per rank; by default, an equal share of 90% of what the node, the control "
+             "group and Slurm allow."},
+    {AT("parallel.scratch", scratch, ULM_PATHS), .preset = "auto", .one_file = true,
+     .help = "A folder for what does not fit in memory, best on each node's own disk; by default "
+             "`work` in the output folder."},
+    {AT("parallel.task", task, ULM_NUMBERS), .preset = "auto", .count = 2, .min = 0, .max = 1e6,
+     .help = "For a job array: this task's index from 0, and the number of tasks. It saves its "
+             "share of the points, and writes no result."},
 
     {AT("device", device, ULM_CHOICE), .preset = "cpu", .choices = devices,
      .help =
@@ -185,3 +199,9 @@ static const ulm_param params[] = {
 };
 
 const ulm_param_table ulm_config_table = {params, G_N_ELEMENTS(params), sizeof(ulm_config)};
+
+ulm_status ulm_expect_whole_study(const ulm_config *config, ulm_error *err) {
+    if (isnan(config->select.span[0]) && config->select.every == 1 && !ulm_is_array_task(config))
+        return ULM_OK;
+    return ulm_refuse(err, "select.ensembles, select.every and parallel.task are for 'run' only");
+}

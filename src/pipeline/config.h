@@ -25,12 +25,25 @@ typedef struct {
     ulm_localize_options localize;
     ulm_track_options track;
     double map_step_m;
+    struct {
+        double span[2];
+        int every;
+    } select;
     int team_size;
+    double task[2]; /* its index, and how many there are */
+    char **scratch;
     double memory_bytes;
     ulm_device device;
 } ulm_config;
 
 extern const ulm_param_table ulm_config_table;
+
+static inline bool ulm_is_array_task(const ulm_config *config) {
+    return !isnan(config->task[0]);
+}
+
+/** For the jobs that take every ensemble. */
+ulm_status ulm_expect_whole_study(const ulm_config *config, ulm_error *err);
 
 struct ulm_settings {
     ulm_settings_kind kind;

@@ -7,6 +7,7 @@
 typedef struct {
     ulm_running *run;
     ulm_team team;
+    GArray *jobs;     /* of size_t: the ensembles of this task */
     ulm_queue *queue; /* once there is one */
     ulm_workbench bench;
     ulm_calibration shared;
@@ -18,7 +19,7 @@ typedef struct {
 /* Teams work at about the same pace, so rank 0's stands for all. */
 static void tick(void *context, double share_of_ensemble) {
     detector *d = context;
-    const size_t turns = ulm_divide_up(d->run->study->n_ensembles, (size_t)d->team.count);
+    const size_t turns = ulm_divide_up(d->jobs->len, (size_t)d->team.count);
     const double fraction =
         ((double)d->done + share_of_ensemble) / (double)MAX(turns - MIN(d->reused, turns), 1);
     ulm_progress_report(&d->progress, fmin(fraction, 0.99));
@@ -28,20 +29,21 @@ static void tick(void *context, double share_of_ensemble) {
 
 static bool is_saved(detector *d, size_t ensemble) {
     bool saved = ulm_rank(d->team.comm) == 0 &&
-                 ulm_has_points(d->run->checkpoints, ensemble, d->run->calibrated_on);
+                 ulm_has_points(d->run->checkpoints, ensemble, &(ulm_saved_counts){0});
     ulm_broadcast(d->team.comm, 0, &saved, sizeof saved);
-    d->reused += saved;
+    d->reused += saved && d->run->study->ensembles[ensemble].assigned;
     return saved;
 }
 
 static ulm_status localize_and_save(detector *d, const ulm_calibration *own, ulm_error *err) {
     ulm_running *run = d->run;
     const size_t ensemble = d->bench.in_hand;
-    ULM_TRY(ulm_localize_in_hand(&d->bench, ensemble < run->calibrated_on ? own : &d->shared, err));
-    const ulm_status saved = ulm_rank(d->team.comm) == 0
-                                 ? ulm_save_points(run->checkpoints, ensemble, run->calibrated_on,
-                                                   &d->bench.findings, err)
-                                 : ULM_OK;
+    ULM_TRY(ulm_localize_in_hand(
+        &d->bench, ensemble < run->checkpoints->calibrated_on ? own : &d->shared, err));
+    const ulm_status saved =
+        ulm_rank(d->team.comm) == 0
+            ? ulm_save_points(run->checkpoints, ensemble, &d->bench.findings, err)
+            : ULM_OK;
     ulm_lap(&run->timer, ULM_STAGE_WRITE);
     d->done++;
     return ulm_agree(d->team.comm, saved, err);
@@ -55,7 +57,8 @@ static void share_calibration(detector *d, int root) {
 }
 
 /* Each team tries one ensemble, from `first` on; the earliest with enough bubbles sets the study's
- * calibration. No ensemble is beamformed twice, and no team idles. */
+ * calibration. That is so whichever are chosen. Of a whole study, no ensemble is beamformed twice,
+ * and no team idles. */
 static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
     ulm_running *run = d->run;
     const size_t none = run->study->n_ensembles, mine = first + (size_t)d->team.index;
@@ -66,7 +69,7 @@ static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
     ULM_TRY(ulm_agree(run->world, ulm_gpu_status(err), err));
     unsigned long earliest = ulm_calibration_is_sound(&own) ? mine : none;
     MPI_Allreduce(MPI_IN_PLACE, &earliest, 1, MPI_UNSIGNED_LONG, MPI_MIN, run->world);
-    run->calibrated_on = earliest;
+    run->checkpoints->calibrated_on = earliest;
     ulm_status status = ULM_OK;
     if (earliest < none) {
         if (earliest == mine) {
@@ -76,11 +79,14 @@ static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
         }
         share_calibration(d, ulm_team_leader(&d->team, (int)(earliest - first)));
         if (ulm_rank(run->world) == 0)
-            status = ulm_save_calibration(run->checkpoints, earliest, &d->shared, err);
+            status = ulm_save_calibration(run->checkpoints, &d->shared, err);
     }
     ULM_TRY(ulm_agree(run->world, status, err));
     ulm_lap(&run->timer, ULM_STAGE_CALIBRATE);
-    return ulm_agree(run->world, working ? localize_and_save(d, &own, err) : ULM_OK, err);
+    return ulm_agree(
+        run->world,
+        working && run->study->ensembles[mine].assigned ? localize_and_save(d, &own, err) : ULM_OK,
+        err);
 }
 
 static ulm_status process(detector *d, size_t ensemble, ulm_error *err) {
@@ -88,8 +94,9 @@ static ulm_status process(detector *d, size_t ensemble, ulm_error *err) {
         return ULM_OK;
     ULM_TRY(ulm_load_and_filter(&d->bench, ensemble, err));
     ulm_queue_ask(d->queue);
-    g_auto(ulm_calibration) own =
-        ensemble < d->run->calibrated_on ? ulm_calibrate_in_hand(&d->bench) : (ulm_calibration){0};
+    g_auto(ulm_calibration) own = ensemble < d->run->checkpoints->calibrated_on
+                                      ? ulm_calibrate_in_hand(&d->bench)
+                                      : (ulm_calibration){0};
     return localize_and_save(d, &own, err);
 }
 
@@ -100,19 +107,24 @@ static ulm_status detect(detector *d, ulm_error *err) {
     run->on_gpu = d->bench.source.has_gpu;
     ulm_lap(&run->timer, ULM_STAGE_READ);
     if (ulm_rank(run->world) == 0)
-        run->calibrated_on = ulm_load_calibration(run->checkpoints, &d->shared);
-    ulm_broadcast(run->world, 0, &run->calibrated_on, sizeof run->calibrated_on);
-    if (run->calibrated_on < count)
+        ulm_load_calibration(run->checkpoints, &d->shared);
+    ulm_broadcast(run->world, 0, &run->checkpoints->calibrated_on,
+                  sizeof run->checkpoints->calibrated_on);
+    if (run->checkpoints->calibrated_on < count)
         share_calibration(d, 0);
-    size_t next = 0;
-    for (; run->calibrated_on == count && next < count; next += (size_t)d->team.count)
+    const size_t *jobs = ULM_ITEMS(d->jobs, size_t);
+    size_t job = 0;
+    for (size_t next = 0; run->checkpoints->calibrated_on == count && job < d->jobs->len;) {
         ULM_TRY(calibration_round(d, next, err));
+        for (next += (size_t)d->team.count; job < d->jobs->len && jobs[job] < next;)
+            job++;
+    }
 
-    ulm_queue queue = ulm_queue_open(&d->team, next, count);
+    ulm_queue queue = ulm_queue_open(&d->team, job, d->jobs->len);
     ulm_status status = ULM_OK;
     d->queue = &queue;
-    for (size_t ensemble = 0; ulm_queue_take(&queue, status != ULM_OK, &ensemble);)
-        status = process(d, ensemble, err);
+    while (ulm_queue_take(&queue, status != ULM_OK, &job))
+        status = process(d, jobs[job], err);
     ulm_queue_close(&queue);
     d->queue = NULL;
     return ulm_agree(run->world, status, err);
@@ -122,11 +134,12 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     const ulm_study *study = run->study;
     detector d = {.run = run,
                   .team = ulm_team_join(run->world, run->plan->teams),
-
+                  .jobs = ULM_ARRAY(size_t),
                   .shared = ulm_calibration_new(&study->imaging),
-
                   .progress = ulm_progress_begin(run->listener, "finding bubbles")};
-    d.bench = ulm_workbench_new(study, &run->plan->blocks, d.team.comm, &run->timer);
+    for (size_t e = 0; e < study->n_ensembles; e++)
+        g_array_append_vals(d.jobs, &e, study->ensembles[e].assigned);
+    d.bench = ulm_workbench_new(study, run->plan, d.team.comm, &run->timer);
     d.bench.beat = tick;
     d.bench.context = &d;
     d.bench.listener = run->listener;
@@ -137,7 +150,9 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
         ulm_progress_report(&d.progress, 1);
     if (status == ULM_OK && reused > 0)
         ulm_say(run->listener, "reused the saved points of %.0f of %zu ensembles", reused,
-                study->n_ensembles);
+                (size_t)d.jobs->len);
+    run->detected = d.jobs->len - (size_t)reused;
+    g_array_unref(d.jobs);
 
     ulm_calibration_clear(&d.shared);
     ulm_workbench_clear(&d.bench);

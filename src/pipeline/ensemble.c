@@ -6,10 +6,10 @@
 #include "gpu/gpu.h"
 #include "refit/refit.h"
 
-ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_blocks *blocks, MPI_Comm team,
+ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_plan *plan, MPI_Comm team,
                                 ulm_timer *timer) {
     return (ulm_workbench){
-        ulm_source_new(study, timer), team, blocks,
+        ulm_source_new(study, timer), team, plan,
         .findings = {ULM_ARRAY(ulm_point), 0, g_new(double, study->longest_ensemble)}};
 }
 
@@ -38,24 +38,34 @@ static ulm_status make_frames(void *context, ulm_frames batch, const ulm_volumes
     return ULM_OK;
 }
 
-/* A sample of the ensembles makes as good an image, and keeps a long study's work folder small. */
 static void take_image(ulm_workbench *bench, size_t image, size_t frames) {
     g_clear_pointer(&bench->findings.images[image], g_free);
-    if (bench->in_hand < 16 || bench->in_hand % 16 == 0)
+    if (bench->source.study->ensembles[bench->in_hand].pictured)
         bench->findings.images[image] = ulm_mean_power_image(&bench->field, frames);
     ulm_lap(bench->source.timer, ULM_STAGE_MAP);
 }
 
-static void make_field(ulm_workbench *bench, size_t components) {
+static ulm_status make_field(ulm_workbench *bench, size_t components, ulm_error *err) {
     const ulm_study *study = bench->source.study;
-    bench->field = ulm_field_new(bench->team, bench->blocks, study->longest_ensemble, components);
+    const ulm_blocks *blocks = &bench->plan->blocks;
+    const size_t bytes = (size_t)bench->plan->scratch_bytes;
+    ulm_scratch *scratch = NULL;
+    const ulm_status opened = ulm_agree(
+        bench->team, bytes ? ulm_scratch_open(study->scratch_folder, bytes, &scratch, err) : ULM_OK,
+        err);
+    if (opened != ULM_OK) {
+        g_clear_pointer(&scratch, ulm_scratch_free);
+        return opened;
+    }
+    bench->field = ulm_field_new(bench->team, blocks, study->longest_ensemble, components, scratch);
     if (!bench->source.has_gpu)
-        return;
+        return ULM_OK;
     const double working = ulm_gpu_clutter_bytes(study->longest_ensemble) +
-                           ulm_localize_bytes(&study->imaging, &study->config.localize,
-                                              bench->blocks, bench->field.n_held);
+                           ulm_localize_bytes(&study->imaging, &study->config.localize, blocks,
+                                              ulm_ranks(bench->team));
     ulm_field_reserve_gpu(&bench->field, study->longest_ensemble,
                           0.9 * bench->source.gpu_bytes - working);
+    return ULM_OK;
 }
 
 /* Waits for the team's GPUs. Nothing that they made may be kept before this has succeeded. */
@@ -68,7 +78,7 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error 
     const ulm_beamform_needs needs = ulm_source_needs(study);
     ulm_field *field = &bench->field;
     if (!field->held)
-        make_field(bench, needs.components);
+        ULM_TRY(make_field(bench, needs.components, err));
     bench->in_hand = ensemble;
     ulm_field_move(field, study->first.has_channels, false);
     ULM_TRY(ulm_field_fill(field, study->ensembles[ensemble].frames, needs.batch_frames,
@@ -121,8 +131,7 @@ ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *cal
     finder.beat = report_localization;
     finder.context = bench;
     finder.listener = g_steal_pointer(&bench->listener);
-    if (study->config.localize.refit && !bench->source.has_gpu)
-        ulm_whitener_keep_frames(&finder.whitener);
+    finder.whitener.keeps_frames = study->config.localize.refit && !bench->source.has_gpu;
     ulm_find_spots(&finder, &study->weights, spots);
     if (study->config.localize.refit) {
         ulm_field_move(&bench->field, false, true);

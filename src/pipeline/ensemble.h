@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     ulm_source source;
     MPI_Comm team;
-    const ulm_blocks *blocks;
+    const ulm_plan *plan;
     ulm_heartbeat *beat; /* hears the share of the ensemble that is done; may be NULL */
     void *context;
     const ulm_listener *listener; /* hears of the first ensemble only; may be NULL */
@@ -25,7 +25,7 @@ typedef struct {
     ulm_findings findings;
 } ulm_workbench;
 
-ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_blocks *blocks, MPI_Comm team,
+ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_plan *plan, MPI_Comm team,
                                 ulm_timer *timer);
 void ulm_workbench_clear(ulm_workbench *bench);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_workbench, ulm_workbench_clear)

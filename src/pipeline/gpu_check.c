@@ -102,7 +102,7 @@ static void copy_sites(void *context, const ulm_frame *frame, size_t index, size
 static ulm_status filter_and_select(bool on_gpu, void *sites, ulm_error *err) {
     const ulm_imaging imaging = {{.step_m = {1, 1, 1}, .size = {EDGE, EDGE, EDGE}}, 2};
     const ulm_blocks blocks = {ulm_grid_box(&imaging.grid), .along = {1, 1, 1}, .count = 1};
-    g_auto(ulm_field) field = ulm_field_new(MPI_COMM_SELF, &blocks, FRAMES, 1);
+    g_auto(ulm_field) field = ulm_field_new(MPI_COMM_SELF, &blocks, FRAMES, 1, NULL);
     ulm_field_reserve_gpu(&field, FRAMES, on_gpu ? INFINITY : 0);
     if (on_gpu && !field.on_gpu[0])
         return ulm_fail(err, "the GPU is out of memory");

@@ -26,7 +26,10 @@ void ulm_start(int *argc, char ***argv) {
 #endif
 #endif
 
-    H5dont_atexit(); /* its handler crashes on a file that could not be closed */
+    /* HDF5's clean-up crashes on a file that could not be closed. Started after MPI, it would hook
+     * that to MPI_Finalize(). */
+    H5dont_atexit();
+    H5open();
     MPI_Init(argc, argv);
 #ifdef OPENBLAS_VERSION
     openblas_set_num_threads(1); /* ranks fill the cores, and threads would change the last bits */

@@ -16,8 +16,7 @@ static ulm_status track_study(ulm_workbench *bench, GArray *tracks, ulm_error *e
     const ulm_study *study = bench->source.study;
     g_auto(ulm_calibration) calibration = {0};
     g_autoptr(ulm_tracker) tracker = ulm_tracker_new(&study->config.track);
-    g_autoptr(GArray) rows = ULM_ARRAY(ulm_track_row);
-    for (size_t e = 0, before = 0; e < study->n_ensembles; e++) {
+    for (size_t e = 0; e < study->n_ensembles; e++) {
         const ulm_ensemble *ensemble = &study->ensembles[e];
         ULM_TRY(ulm_load_and_filter(bench, e, err));
         if (!ulm_calibration_is_sound(&calibration)) {
@@ -29,11 +28,7 @@ static ulm_status track_study(ulm_workbench *bench, GArray *tracks, ulm_error *e
         ulm_shift_points(points, ensemble->first_frame);
         const ulm_tracker_input input = {
             points, (int64_t)(ensemble->first_frame + ensemble->frames), ensemble->continued, true};
-        const size_t count = ulm_tracker_add(tracker, &input, g_array_set_size(rows, 0));
-        for (guint i = 0; i < rows->len; i++)
-            g_array_index(rows, ulm_track_row, i).track += (int64_t)before;
-        g_array_append_vals(tracks, rows->data, rows->len);
-        before += count;
+        ulm_tracker_add(tracker, &input, tracks);
     }
     return ULM_OK;
 }
@@ -50,11 +45,12 @@ ulm_status ulm_track_samples(MPI_Comm comm, const ulm_settings *configuration,
     *n_rows = 0;
     ULM_TRY(ulm_settings_expect(configuration, ULM_CONFIGURATION, err));
     ULM_TRY(ulm_agree(comm, array_of(samples, &array, err), err));
+    ULM_TRY(ulm_expect_whole_study(&configuration->config, err));
     ulm_config config = configuration->config;
     config.team_size = ulm_ranks(comm);
     ULM_TRY(ulm_study_of_array(comm, &config, g_steal_pointer(&array), &study, err));
     ULM_TRY(ulm_make_plan(comm, &study, &plan, err));
-    g_auto(ulm_workbench) bench = ulm_workbench_new(&study, &plan.blocks, comm, &timer);
+    g_auto(ulm_workbench) bench = ulm_workbench_new(&study, &plan, comm, &timer);
     ULM_TRY(ulm_source_choose_device(&bench.source, comm, NULL, err));
     ULM_TRY(track_study(&bench, tracks, err));
     *rows = g_array_steal(tracks, n_rows);

@@ -1,119 +1,149 @@
-/* Rank 0 streams the tables and the ranks' compressed bricks into result.h5, a piece at a time. */
+/* Every rank writes its ensembles' rows of the tables, and compresses its bricks of the maps. Rank
+ * 0 stores those, a few at a time. */
 #include "analysis/report.h"
 #include "base/files.h"
+#include "base/memory.h"
 #include "pipeline/phases.h"
+#include "storage/frames_file.h"
 
-enum { BYTES_PER_ROUND = 64 << 20 }; /* from all ranks together */
+enum { BYTES_PER_ROUND = 32 << 20 }; /* from all ranks together */
 
 typedef struct {
     ulm_running *run;
-    const ulm_spool *spool;
-    const ulm_map *map;
+    const ulm_saved_counts *counts;
+    ulm_map *map;
     ulm_result_header *header;
     ulm_projections *projections;
 } outputs;
 
-static ulm_status copy_points(const outputs *o, hid_t file, ulm_error *err) {
-    g_autoptr(GArray) points = ULM_ARRAY(ulm_point);
-    for (size_t e = 0, written = 0; e < o->header->ensembles; e++, written += points->len) {
-        o->header->first_frames[e] = (int64_t)o->run->study->ensembles[e].first_frame;
-        o->header->pauses_s[e] = o->run->study->ensembles[e].pause_s;
-        ULM_TRY(ulm_load_points(o->run->checkpoints, e, o->run->calibrated_on, points,
-                                &o->header->clutter_ranks[e], err));
-        ULM_TRY(ulm_table_write(file, &ulm_point_table, written, points, err));
+/* Of the ensembles before `end`. */
+static ulm_saved_counts total_before(const outputs *o, size_t end) {
+    ulm_saved_counts total = {0};
+    for (const ulm_saved_counts *c = o->counts; c < o->counts + end; c++) {
+        total.points += c->points;
+        total.tracks += c->tracks;
+        total.track_rows += c->track_rows;
     }
-    return ULM_OK;
+    return total;
 }
 
-static ulm_status copy_tracks(const ulm_spool *spool, hid_t file, ulm_error *err) {
-    g_autoptr(GArray) rows = ULM_ARRAY(ulm_track_row);
-    for (size_t i = 0, tracks = 0, written = 0; i < spool->files->len; i++, written += rows->len) {
-        const ulm_spooled *spooled = &g_array_index(spool->files, ulm_spooled, i);
-        g_autofree char *path = ulm_spooled_path(spool, spooled);
-        ULM_TRY(ulm_table_load(path, &ulm_track_table, g_array_set_size(rows, 0), err));
+static ulm_status lay_out(hid_t file, const void *header, ulm_error *err) {
+    return ulm_result_lay_out(file, header, err);
+}
+
+static ulm_status copy_rows(const outputs *o, hid_t file, ulm_error *err) {
+    ULM_SPEND_ON(ULM_STORING);
+    const size_t *chosen = o->run->study->chosen;
+    g_autoptr(GArray) points = ULM_ARRAY(ulm_point), rows = ULM_ARRAY(ulm_track_row);
+    size_t first = 0, end = 0;
+    ulm_my_chosen(o->run, &first, &end);
+    for (size_t i = first; i < end; i++) {
+        const ulm_saved_counts before = total_before(o, chosen[i]);
+        ULM_TRY(ulm_load_points(o->run->checkpoints, chosen[i], points, err));
+        ULM_TRY(ulm_load_tracks(o->run->checkpoints, chosen[i], rows, err));
+        /* Another kind of processor may have saved the same work, with other last bits. */
+        if (points->len != o->counts[chosen[i]].points ||
+            rows->len != o->counts[chosen[i]].track_rows)
+            return ulm_fail(err, "another run has replaced the saved work: run again");
         for (guint r = 0; r < rows->len; r++)
-            g_array_index(rows, ulm_track_row, r).track += (int64_t)tracks;
-        tracks += spooled->tracks;
-        ULM_TRY(ulm_table_write(file, &ulm_track_table, written, rows, err));
+            g_array_index(rows, ulm_track_row, r).track += (int64_t)before.tracks;
+        ULM_TRY(ulm_table_write(file, &ulm_point_table, (size_t)before.points, points, err));
+        ULM_TRY(ulm_table_write(file, &ulm_track_table, (size_t)before.track_rows, rows, err));
     }
     return ULM_OK;
 }
 
 static ulm_status write_images(const ulm_running *run, hid_t file, ulm_error *err) {
-    const ulm_grid *grid = &run->study->imaging.grid;
-    size_t voxels = ulm_box_voxels(ulm_grid_box(grid)), frames = 0;
+    ULM_SPEND_ON(ULM_STORING);
+    const ulm_study *study = run->study;
+    size_t voxels = ulm_box_voxels(ulm_grid_box(&study->imaging.grid)), frames = 0;
     g_autofree float *power = g_new0(float, voxels), *envelope = g_new0(float, voxels);
     float *const images[ULM_IMAGES] = {[ULM_POWER_DOPPLER] = power, [ULM_B_MODE] = envelope};
-    for (size_t e = 0; e < run->study->n_ensembles; e++)
-        ULM_TRY(
-            ulm_add_saved_images(run->checkpoints, e, run->calibrated_on, images, &frames, err));
-    for (size_t v = 0; v < voxels; v++) {
+    for (size_t e = 0; e < study->n_ensembles; e++)
+        if (study->ensembles[e].pictured)
+            ULM_TRY(ulm_add_saved_images(run->checkpoints, e, images, &frames, err));
+    for (size_t v = 0; frames > 0 && v < voxels; v++) {
         power[v] /= (float)frames;
         envelope[v] = sqrtf(envelope[v] / (float)frames);
     }
-    return ulm_result_put_images(file, grid, images, err);
+    return ulm_result_put_images(file, &study->imaging.grid, images, err);
 }
 
-static ulm_status write_tables(const outputs *o, hid_t file, ulm_error *err) {
-    ULM_TRY(ulm_result_lay_out(file, o->header, err));
-    ULM_TRY(copy_points(o, file, err));
-    ULM_TRY(write_images(o->run, file, err));
-    return copy_tracks(o->spool, file, err);
+/* Stops early after the last brick. */
+static ulm_status pack_bricks(const outputs *o, guint bytes, GArray *packed, ulm_error *err) {
+    g_autoptr(ulm_brick_packer) packer = ulm_brick_packer_new();
+    g_autofree ulm_brick *brick = g_new(ulm_brick, 1);
+    for (bool found = true; packed->len < bytes;) {
+        ULM_TRY(ulm_map_next_brick(o->map, brick, &found, err));
+        if (!found)
+            break;
+        ulm_brick_pack(packer, brick, packed);
+        ulm_projections_add(o->projections, brick);
+    }
+    return ULM_OK;
 }
 
-/* Collective; only rank 0 has a file. It goes on after a failure, so that no rank is left waiting.
- */
-static ulm_status write_maps(const outputs *o, hid_t file, ulm_status status, ulm_error *err) {
+/* Only rank 0 has a file. */
+static ulm_status write_maps(const outputs *o, hid_t file, ulm_error *err) {
     MPI_Comm world = o->run->world;
     const guint my_bytes = MAX(BYTES_PER_ROUND / (guint)ulm_ranks(world), 1);
-    g_autoptr(ulm_brick_packer) packer = ulm_brick_packer_new();
     g_autoptr(GArray) packed = ULM_ARRAY(char);
-    g_autofree ulm_brick *brick = g_new(ulm_brick, 1);
-    size_t cursor = 0;
     for (double unfinished = 1; unfinished > 0; ulm_sum(world, &unfinished, 1)) {
-        g_array_set_size(packed, 0);
-        while (packed->len < my_bytes && ulm_map_next_brick(o->map, &cursor, brick)) {
-            ulm_brick_pack(packer, brick, packed);
-            ulm_projections_add(o->projections, brick);
-        }
+        ULM_TRY(ulm_agree(world, pack_bricks(o, my_bytes, g_array_set_size(packed, 0), err), err));
         unfinished = packed->len >= my_bytes;
         ulm_gather(world, packed);
-        if (ulm_rank(world) == 0 && status == ULM_OK)
-            status = ulm_result_put_bricks(file, packed, err);
+        ULM_SPEND_ON(ULM_STORING);
+        ULM_TRY(
+            ulm_agree(world, file >= 0 ? ulm_result_put_bricks(file, packed, err) : ULM_OK, err));
     }
     ulm_projections_sum(o->projections, world);
-    return status;
+    return ULM_OK;
 }
 
-static void average_times(const outputs *o) {
-    ulm_lap(&o->run->timer, ULM_STAGE_WRITE);
-    o->header->timer = o->run->timer;
-    for (size_t stage = 0; stage < ULM_STAGES; stage++)
-        o->header->timer.seconds[stage] /= ulm_ranks(o->run->world);
-    ulm_sum(o->run->world, o->header->timer.seconds, ULM_STAGES);
+static ulm_status sign(const outputs *o, hid_t file, ulm_error *err) {
+    ulm_running *run = o->run;
+    ulm_lap(&run->timer, ULM_STAGE_WRITE);
+    g_array_append_vals(o->header->records, &(ulm_rank_record){run->timer, ulm_peak_bytes()}, 1);
+    ulm_gather(run->world, o->header->records);
+    return ulm_agree(run->world, file >= 0 ? ulm_result_sign(file, o->header, err) : ULM_OK, err);
 }
 
-ulm_status ulm_write_outputs(ulm_running *run, const ulm_spool *spool, const ulm_map *map,
+static ulm_status fill(const outputs *o, ulm_frames_file *file, ulm_error *err) {
+    MPI_Comm world = o->run->world;
+    ULM_TRY(ulm_agree(world, copy_rows(o, file->file, err), err));
+    ULM_TRY(ulm_frames_file_leave_to_rank_zero(file, err));
+    ULM_TRY(
+        ulm_agree(world, file->file >= 0 ? write_images(o->run, file->file, err) : ULM_OK, err));
+    ULM_TRY(write_maps(o, file->file, err));
+    return sign(o, file->file, err);
+}
+
+static ulm_status write_pages(const outputs *o, const char *folder, ulm_error *err) {
+    /* Not the keys that say where and on what it ran. */
+    const char *const keys[] = {"input.",    "probe.", "grid.", "beamform.", "clutter.",
+                                "localize.", "track.", "map.",  NULL};
+    g_autofree char *settings = ulm_params_text(&ulm_config_table, &o->run->study->config, keys);
+    g_autofree char *settings_path = g_build_filename(folder, "used-settings.yaml", NULL);
+    g_autofree char *page = ulm_report_page(o->header, o->projections);
+    g_autofree char *page_path = g_build_filename(folder, "report.html", NULL);
+    ULM_TRY(ulm_write_text(settings_path, settings, err));
+    return ulm_write_text(page_path, page, err);
+}
+
+ulm_status ulm_write_outputs(ulm_running *run, const ulm_saved_counts *counts, ulm_map *map,
                              ulm_result_header *header, const char *folder, ulm_error *err) {
     g_auto(ulm_projections) projections = ulm_projections_new(&map->grid);
-    const outputs o = {run, spool, map, header, &projections};
-    const bool writer = ulm_rank(run->world) == 0;
-    g_autofree char *path = g_build_filename(folder, "result.h5", NULL),
-                    *draft = ulm_draft_path(path);
-    ulm_h5 file = H5I_INVALID_HID;
-    ulm_status status = writer ? ulm_h5_create(draft, &file, err) : ULM_OK;
-    if (writer && status == ULM_OK)
-        status = write_tables(&o, file, err);
-    status = write_maps(&o, file, status, err);
-    average_times(&o);
-    if (writer && status == ULM_OK)
-        status = ulm_result_sign(file, header, err);
-    if (writer)
-        status = ulm_h5_publish(&file, draft, path, status, err);
-    if (writer && status == ULM_OK) {
-        g_autofree char *page = ulm_report_page(header, &projections);
-        g_autofree char *page_path = g_build_filename(folder, "report.html", NULL);
-        status = ulm_write_text(page_path, page, err);
-    }
-    return ulm_agree(run->world, status, err);
+    const outputs o = {run, counts, map, header, &projections};
+    const ulm_saved_counts total = total_before(&o, run->study->n_ensembles);
+    header->points = (size_t)total.points;
+    header->tracks = (size_t)total.tracks;
+    header->track_rows = (size_t)total.track_rows;
+    g_autofree char *path = g_build_filename(folder, "result.h5", NULL);
+    ulm_frames_file file;
+    ulm_status status = ulm_frames_file_open(run->world, path, lay_out, header, &file, err);
+    if (status == ULM_OK)
+        status = ulm_error_at(fill(&o, &file, err), path, err);
+    ULM_TRY(ulm_frames_file_close(&file, status, err));
+    return ulm_agree(run->world, ulm_rank(run->world) == 0 ? write_pages(&o, folder, err) : ULM_OK,
+                     err);
 }

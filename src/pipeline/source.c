@@ -69,6 +69,7 @@ static ulm_status read_channels(void *context, ulm_channel_request request, ulm_
     ulm_source *source = context;
     request.first_frame += source->first_in_file;
     ulm_lap(source->timer, ULM_STAGE_BEAMFORM);
+    ULM_SPEND_ON(ULM_STORING);
     const ulm_status status = ulm_recording_read_channels(recording_of(source), request, view, err);
     ulm_lap(source->timer, ULM_STAGE_READ);
     return status;
@@ -100,6 +101,7 @@ static ulm_status read_frames(ulm_recording *recording, size_t first, ulm_volume
 static ulm_status read_volumes(ulm_source *source, const ulm_volumes *targets, size_t n_targets,
                                ulm_error *err) {
     ulm_recording *recording = recording_of(source);
+    ULM_SPEND_ON(ULM_STORING);
     /* One frame alone is copied and checked while it is still in the caches. */
     const size_t step =
         ulm_layout_keeps_frames_apart(ulm_layout_of(recording, 0)) ? 1 : targets->frames;
@@ -117,6 +119,7 @@ static ulm_status open_file(ulm_source *source, const ulm_ensemble *ensemble, ul
     ulm_recording *recording = recording_of(source);
     if (g_strcmp0(recording->container.path, path) == 0)
         return ULM_OK;
+    ULM_SPEND_ON(ULM_STORING);
     ulm_recording_clear(recording);
     ULM_TRY(ulm_recording_open(path, &study->stated, recording, err));
     if (recording->needs->len > 0 || ulm_recording_difference(&study->first, recording) ||

@@ -61,9 +61,7 @@ static ulm_status settle_channels(ulm_study *study, ulm_error *err) {
     const ulm_acquisition *a = &study->first.acquisition;
     ULM_TRY(settle_firing(config, a, err));
     ULM_TRY(ulm_choose_grid(config, a, &study->imaging.grid, err));
-    /* The ensemble itself needs the rest of the memory. */
-    study->beamforming =
-        (ulm_beamform_job){a, study->imaging.grid, config->beamform, study->memory_bytes / 2};
+    study->beamforming = (ulm_beamform_job){a, study->imaging.grid, config->beamform};
     ULM_TRY(ulm_beamform_settle(&study->beamforming, err));
     config->beamform = study->beamforming.options;
     return ULM_OK;
@@ -76,8 +74,34 @@ static void settle_volumes(ulm_study *study) {
         config->grid.span_m[k][0] = config->grid.span_m[k][1] = config->grid.step_m[k] = NAN;
 }
 
+static ulm_status choose_ensembles(ulm_study *study, ulm_error *err) {
+    const double *span = study->config.select.span, *task = study->config.task;
+    const size_t first = (size_t)ceil(fmax(span[0], 0));
+    const bool is_task = ulm_is_array_task(&study->config);
+    if (is_task && !(task[0] < task[1] && task[0] == floor(task[0]) && task[1] == floor(task[1])))
+        return ulm_refuse(err, "parallel.task takes an index from 0 and a larger number of tasks");
+    study->chosen = g_new(size_t, study->n_ensembles);
+    for (size_t e = first; e < study->n_ensembles && !((double)e > span[1]);
+         e += (size_t)study->config.select.every) {
+        const size_t place = study->n_chosen++;
+        study->chosen[place] = e;
+        study->ensembles[e].chosen = true;
+        study->ensembles[e].assigned = !is_task || place % (size_t)task[1] == (size_t)task[0];
+        /* A sample makes as good an image, and keeps a long study's work folder small. */
+        study->ensembles[e].pictured = place < 16 || e % 16 == 0;
+    }
+    for (size_t e = 0; e + 1 < study->n_ensembles; e++)
+        study->ensembles[e].continued &=
+            study->ensembles[e].chosen && study->ensembles[e + 1].chosen;
+    if (study->n_chosen == 0)
+        return ulm_refuse(err, "select.ensembles names none of the study's, which are 0 to %zu",
+                          study->n_ensembles - 1);
+    return ULM_OK;
+}
+
 static ulm_status settle_choices(ulm_study *study, ulm_error *err) {
     ulm_config *config = &study->config;
+    ULM_TRY(choose_ensembles(study, err));
     config->input.frame_rate_hz = study->first.frame_rate_hz;
     config->input.wavelength_m = study->first.wavelength_m;
     if (study->first.has_channels)
@@ -110,7 +134,7 @@ static void cut_ensembles(ulm_study *study, const GArray *stretches) {
                                     study->frames,
                                     ulm_share(s->frames, part + 1, parts) - first,
                                     part + 1 < parts || runs_on,
-                                    part ? 0 : s->pause_s};
+                                    .pause_s = part ? 0 : s->pause_s};
             g_array_append_val(ensembles, e);
             study->frames += e.frames;
             study->longest_ensemble = MAX(study->longest_ensemble, e.frames);
@@ -125,6 +149,8 @@ static void cut_ensembles(ulm_study *study, const GArray *stretches) {
 
 static ulm_study blank(MPI_Comm comm, const ulm_config *config) {
     return (ulm_study){*config, config->input,
+                       .scratch_folder =
+                           g_strdup(config->scratch ? *config->scratch : g_get_tmp_dir()),
                        .memory_bytes = ulm_memory_limit(comm, config->memory_bytes)};
 }
 
@@ -164,4 +190,6 @@ void ulm_study_clear(ulm_study *study) {
     ulm_recording_clear(&study->first);
     ulm_weights_clear(&study->weights);
     g_free(study->ensembles);
+    g_free(study->chosen);
+    g_free(study->scratch_folder);
 }

@@ -7,7 +7,10 @@
 typedef struct {
     size_t file, first_in_file;
     size_t first_frame, frames;
-    bool continued; /* the next ensemble follows without a pause */
+    bool continued; /* the next ensemble follows without a pause, and both are chosen */
+    bool chosen;    /* for the result */
+    bool assigned;  /* to this task of a job array */
+    bool pictured;  /* its mean images are kept */
     double pause_s; /* known to come before it */
 } ulm_ensemble;
 
@@ -23,6 +26,8 @@ typedef struct {
     ulm_weights weights;          /* if the network may be used */
     ulm_ensemble *ensembles;
     size_t n_ensembles, frames, longest_ensemble;
+    size_t *chosen, n_chosen; /* those ensembles' numbers */
+    char *scratch_folder;
     double memory_bytes; /* that each rank may use */
 } ulm_study;
 
@@ -35,6 +40,11 @@ ulm_status ulm_study_of_array(MPI_Comm comm, const ulm_config *config, ulm_array
                               ulm_study *study, ulm_error *err);
 void ulm_study_clear(ulm_study *study);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_study, ulm_study_clear)
+
+/** Where a run into this folder saves its work; released with g_free(). */
+static inline char *ulm_work_folder(const char *output_folder) {
+    return g_build_filename(output_folder, "work", NULL);
+}
 
 /** The grid that the configuration asks for, or the default for the acquisition. Fills in
  *  `config->grid`. */

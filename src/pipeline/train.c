@@ -29,7 +29,7 @@ static ulm_status measure(MPI_Comm comm, const ulm_settings *from, ulm_calibrati
     ulm_plan plan;
     ULM_TRY(ulm_study_open(comm, &config, &study, err));
     ULM_TRY(ulm_make_plan(comm, &study, &plan, err));
-    g_auto(ulm_workbench) bench = ulm_workbench_new(&study, &plan.blocks, comm, &timer);
+    g_auto(ulm_workbench) bench = ulm_workbench_new(&study, &plan, comm, &timer);
     for (size_t e = 0; e < study.n_ensembles && !ulm_calibration_is_sound(calibration); e++) {
         ULM_TRY(ulm_load_and_filter(&bench, e, err));
         ulm_calibration_clear(calibration);

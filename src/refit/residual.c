@@ -7,14 +7,15 @@
 
 #include <cblas.h>
 
+enum { BATCH = ULM_VISIT_FRAMES / 2 };
+
 typedef struct {
     const ulm_stage_set *set;
     ulm_whitener *whitener;
     const ulm_bead *beads;
     ulm_bead_index index;
-    const ulm_tissue *tissue;
-    float complex **shares; /* per held block: (vector, voxel) */
-    float complex *batch;   /* of one block: (frame, voxel) */
+    size_t vectors;       /* of the tissue's, whose shares the spare room holds: (vector, voxel) */
+    float complex *batch; /* of one block: (frame, voxel) */
     ulm_sites sites;
     GArray *found, *spots;
 } searcher;
@@ -23,13 +24,14 @@ static void add_shares(const searcher *s, size_t block, size_t frame) {
     const ulm_field *field = s->set->field;
     const ulm_canvas *canvas = &s->whitener->canvas;
     const ulm_box core = field->held[block - field->first_held].box;
-    const size_t voxels = ulm_box_voxels(core), place = frame % ULM_VISIT_FRAMES;
+    const size_t voxels = ulm_box_voxels(core), place = frame % BATCH;
     ulm_canvas_copy_out(canvas, s->whitener->volume, core, s->batch + place * voxels);
-    if (place + 1 == ULM_VISIT_FRAMES || frame + 1 == field->frames)
-        cblas_cgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)voxels, (int)s->tissue->count,
+    if (place + 1 == BATCH || frame + 1 == field->frames)
+        cblas_cgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)voxels, (int)s->vectors,
                     (int)place + 1, &(float complex){1}, s->batch, (int)voxels,
-                    s->tissue->vectors + frame - place, (int)field->frames, &(float complex){1},
-                    s->shares[block - field->first_held], (int)voxels);
+                    s->set->tissue->vectors + frame - place, (int)field->frames,
+                    &(float complex){frame > place},
+                    ulm_field_spare(field, block - field->first_held), (int)voxels);
 }
 
 static void subtract_beads(const searcher *s, int frame) {
@@ -50,7 +52,7 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
     ulm_whitener *w = s->whitener;
     ulm_whiten(w, block, frame_index, pieces, n_pieces);
     subtract_beads(s, (int)frame_index);
-    if (s->tissue)
+    if (s->vectors > 0)
         add_shares(s, block, frame_index);
     if (!s->spots)
         return;
@@ -69,43 +71,36 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
     }
 }
 
-static void subtract_shares(const ulm_tissue *tissue, const float complex *shares,
+static void subtract_shares(const searcher *s, const float complex *shares,
                             const ulm_volumes *block) {
     const int voxels = (int)ulm_box_voxels(block->box), frames = (int)block->frames, cached = 4096;
     for (int first = 0; first < voxels; first += cached)
         cblas_cgemm(CblasColMajor, CblasNoTrans, CblasConjTrans, MIN(cached, voxels - first),
-                    frames, (int)tissue->count, &(float complex){-1}, shares + first, voxels,
-                    tissue->vectors, frames, &(float complex){1}, block->iq + first, voxels);
+                    frames, (int)s->vectors, &(float complex){-1}, shares + first, voxels,
+                    s->set->tissue->vectors, frames, &(float complex){1}, block->iq + first,
+                    voxels);
 }
 
 void ulm_search_residual(const ulm_stage_set *set, ulm_whitener *whitener, const ulm_paths *paths,
                          GArray *spots) {
-    const ulm_tissue *tissue = set->tissue;
     const ulm_field *field = set->field;
+    size_t most_voxels = 0;
+    for (size_t b = 0; b < field->n_held; b++)
+        most_voxels = MAX(most_voxels, ulm_box_voxels(field->held[b].box));
     searcher s = {set,
                   whitener,
                   ULM_ITEMS(paths->beads, ulm_bead),
-                  ulm_index_beads(paths, set->field),
-                  tissue->count > 0 ? tissue : NULL,
-                  g_new0(float complex *, field->n_held + 1),
-                  NULL,
+                  ulm_index_beads(paths, field),
+                  MIN(set->tissue->count, ulm_spare_frames(field->frames)),
+                  ulm_buffer(BATCH * most_voxels, sizeof(float complex)),
                   ulm_sites_new(whitener->canvas.length),
                   ULM_ARRAY(ulm_spot),
                   spots};
-    size_t most_voxels = 0;
-    for (size_t b = 0; s.tissue && b < field->n_held; b++) {
-        most_voxels = MAX(most_voxels, ulm_box_voxels(field->held[b].box));
-        s.shares[b] = ULM_BUFFER(float complex, tissue->count *ulm_box_voxels(field->held[b].box));
-    }
-    s.batch = ULM_BUFFER(float complex, ULM_VISIT_FRAMES *most_voxels);
     ulm_field_visit(field, field->frames, visit, &s);
-    for (size_t b = 0; s.tissue && b < field->n_held; b++) {
-        subtract_shares(tissue, s.shares[b], &field->held[b]);
-        g_free(s.shares[b]);
-    }
+    for (size_t b = 0; s.vectors > 0 && b < field->n_held; b++)
+        subtract_shares(&s, ulm_field_spare(field, b), &field->held[b]);
     ulm_bead_index_clear(&s.index);
     ulm_sites_clear(&s.sites);
     g_array_unref(s.found);
-    g_free(s.shares);
     g_free(s.batch);
 }

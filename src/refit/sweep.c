@@ -22,25 +22,29 @@ static ulm_canvas bare_canvas(ulm_box box) {
     return (ulm_canvas){box, {1, box.size[ULM_Y] > 1 ? row : 0, box.size[ULM_Z] > 1 ? plane : 0}};
 }
 
-static void sample_pieces(const sweeper *s, const ulm_piece *pieces, size_t n_pieces,
-                          const double at[3], ulm_local_shape *shape) {
+/* What the block's own voxels add to the volume at a point; false if nothing. */
+static bool sample_block(const sweeper *s, const ulm_volumes *block, size_t frame,
+                         const double at[3], ulm_local_shape *shape) {
     ulm_box taps;
     ULM_EACH_AXIS (k) {
         const bool flat = k != ULM_X && ulm_is_flat(&s->set->like.calibration->imaging, k);
         taps.low[k] = flat ? 0 : (int)floor(at[k]) - ULM_TAPS_BEFORE;
         taps.size[k] = flat ? 1 : ULM_TAPS;
+        if (taps.low[k] + taps.size[k] <= block->box.low[k] ||
+            taps.low[k] >= block->box.low[k] + block->box.size[k])
+            return false;
     }
-    for (const ulm_piece *p = pieces; p < pieces + n_pieces; p++)
-        if (ulm_box_voxels(ulm_box_overlap(taps, p->part)) == ulm_box_voxels(taps)) {
-            const ulm_canvas canvas = bare_canvas(p->box);
-            ulm_canvas_sample(s->kernels, &canvas, p->iq, at, shape);
-            return;
-        }
+    const ulm_box part = ulm_box_overlap(taps, block->box);
+    if (ulm_box_voxels(part) == ulm_box_voxels(taps)) {
+        const ulm_canvas canvas = bare_canvas(block->box);
+        ulm_canvas_sample(s->kernels, &canvas, ulm_volume(block, frame, 0), at, shape);
+        return true;
+    }
     float complex patch[ULM_TAPS * ULM_TAPS * ULM_TAPS] = {0};
-    for (const ulm_piece *p = pieces; p < pieces + n_pieces; p++)
-        ulm_box_copy(ulm_box_overlap(taps, p->part), p->iq, p->box, patch, taps);
+    ulm_box_copy(part, ulm_volume(block, frame, 0), block->box, patch, taps);
     const ulm_canvas canvas = bare_canvas(taps);
     ulm_canvas_sample(s->kernels, &canvas, patch, at, shape);
+    return true;
 }
 
 static void add_scaled(ulm_reading *reading, float complex scale, const ulm_local_shape *shape) {
@@ -51,26 +55,38 @@ static void add_scaled(ulm_reading *reading, float complex scale, const ulm_loca
     }
 }
 
-static void read_frame(void *context, size_t block, size_t frame, const ulm_piece *pieces,
-                       size_t n_pieces) {
-    const sweeper *s = context;
-    const ulm_blocks *blocks = &s->set->field->blocks;
-    const ulm_box core = ulm_block_core(blocks, block);
-    ULM_EACH_BEAD (e, &s->index, (int)frame, core.low[ULM_Z],
-                   core.low[ULM_Z] + core.size[ULM_Z] - 1) {
-        bool ours = true;
-        ULM_EACH_AXIS (k) {
-            const int voxel = CLAMP((int)(e->at[k] + 0.5F), 0, blocks->whole.size[k] - 1);
-            ours &= voxel >= core.low[k] && voxel < core.low[k] + core.size[k];
+enum { PARTS = sizeof(ulm_reading) / sizeof(float) };
+
+/* Interpolation is linear, so each block adds its part and no halo travels. The parts are rounded
+ * to multiples of a quantum, whose sum is exact in any order. */
+static void read_block(const sweeper *s, const ulm_volumes *block, double *sums) {
+    const double rounder = 0x1.8p32;
+    const int top = block->box.low[ULM_Z], bottom = top + block->box.size[ULM_Z];
+    for (size_t frame = 0; frame < block->frames; frame++)
+        ULM_EACH_BEAD (e, &s->index, (int)frame, top - ULM_TAPS / 2, bottom + ULM_TAPS / 2) {
+            double at[3];
+            ulm_local_shape shape;
+            ulm_widen(e->at, at);
+            if (!sample_block(s, block, frame, at, &shape))
+                continue;
+            union {
+                ulm_reading reading;
+                float parts[PARTS];
+            } own = {0};
+            add_scaled(&own.reading, 1, &shape);
+            for (size_t i = 0; i < PARTS; i++)
+                sums[(size_t)e->bead * PARTS + i] += (own.parts[i] + rounder) - rounder;
         }
-        if (!ours)
-            continue;
-        double at[3];
-        ulm_local_shape shape;
-        ulm_widen(e->at, at);
-        sample_pieces(s, pieces, n_pieces, at, &shape);
-        add_scaled(&s->readings[e->bead], 1, &shape);
-    }
+}
+
+static void read_field(const sweeper *s, size_t beads) {
+    const ulm_field *field = s->set->field;
+    g_autofree double *sums = g_new0(double, (beads + 1) * PARTS);
+    for (size_t i = 0; i < field->n_held; i++)
+        read_block(s, &field->held[i], sums);
+    ulm_sum(field->comm, sums, beads * PARTS);
+    for (size_t i = 0; i < beads * PARTS; i++)
+        ((float *)s->readings)[i] = (float)sums[i];
 }
 
 static bool is_felt(const ulm_psf_place *place, const int reach[3], const double apart[3],
@@ -143,9 +159,6 @@ static void take_turn(sweeper *s, ulm_paths *paths, guint turn) {
 }
 
 void ulm_sweep_paths(const ulm_stage_set *set, ulm_paths *paths) {
-    ulm_field narrow = *set->field;
-    ULM_EACH_AXIS (k)
-        narrow.blocks.halo[k] = MIN(narrow.blocks.halo[k], ULM_TAPS / 2);
     g_autofree ulm_reading *readings = g_new0(ulm_reading, paths->beads->len + 1);
     sweeper s = {set,
                  ulm_best_kernels(),
@@ -153,11 +166,7 @@ void ulm_sweep_paths(const ulm_stage_set *set, ulm_paths *paths) {
                  ULM_ITEMS(paths->paths, ulm_path),
                  ulm_index_beads(paths, set->field),
                  readings};
-    ulm_field_visit(&narrow, narrow.frames, read_frame, &s);
-    /* Each is 0 on all ranks but one. */
-    MPI_Allreduce(MPI_IN_PLACE, readings,
-                  (int)(paths->beads->len * sizeof *readings / sizeof(float complex)),
-                  MPI_C_FLOAT_COMPLEX, MPI_SUM, narrow.comm);
+    read_field(&s, paths->beads->len);
     for (guint turn = 0; turn < TURNS; turn++)
         take_turn(&s, paths, turn);
     ulm_bead_index_clear(&s.index);

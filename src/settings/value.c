@@ -150,7 +150,7 @@ static ulm_status assign_names(const reading *r, const yaml_node_t *node, const 
                                                : g_strdup(text);
     }
     if (r->param->one_file && (count != 1 || !paths[0]))
-        return ulm_refuse(r->err, "%s takes the path of one file", r->param->key);
+        return ulm_refuse(r->err, "%s takes one path", r->param->key);
     if (count == 0 || !paths[count - 1])
         return ulm_refuse(r->err, "%s takes %s, or a list of them", r->param->key,
                           r->param->type == ULM_PATHS ? "a path or a pattern" : "a name");

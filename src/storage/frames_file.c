@@ -21,8 +21,9 @@ static ulm_status reserve(const char *path, ulm_error *err) {
 static ulm_status prepare(const char *draft, ulm_h5_filler *lay_out, const void *context,
                           ulm_error *err) {
     ulm_h5 file = H5I_INVALID_HID;
+    g_autofree char *folder = g_path_get_dirname(draft);
     if (ulm_h5_create(draft, &file, err) != ULM_OK)
-        return ULM_EINPUT; /* no such folder, or not ours to write in */
+        return access(folder, W_OK) == 0 ? ULM_EFAILED : ULM_EINPUT;
     ULM_TRY(ulm_h5_finish(&file, lay_out(file, context, err), err));
     return reserve(draft, err);
 }
@@ -55,10 +56,23 @@ ulm_status ulm_frames_file_write(const ulm_frames_file *file, const char *datase
     return ulm_error_at(ulm_h5_written(result, err), file->path, err);
 }
 
+ulm_status ulm_frames_file_leave_to_rank_zero(ulm_frames_file *file, ulm_error *err) {
+    ULM_SPEND_ON(ULM_STORING);
+    const herr_t flushed = H5Fflush(file->file, H5F_SCOPE_LOCAL); /* from every node's cache */
+    ULM_TRY(
+        ulm_agree(file->comm, ulm_h5_finish(&file->file, ulm_h5_written(flushed, err), err), err));
+    file->left = true;
+    return ulm_agree(
+        file->comm,
+        ulm_rank(file->comm) == 0 ? ulm_h5_reopen(file->draft, &file->file, err) : ULM_OK, err);
+}
+
 ulm_status ulm_frames_file_close(ulm_frames_file *file, ulm_status status, ulm_error *err) {
     status = ulm_agree(file->comm, ulm_h5_finish(&file->file, status, err), err);
     if (ulm_rank(file->comm) == 0)
-        status = ulm_publish(file->draft, file->path, status, err);
+        status = file->left && status == ULM_OK
+                     ? ulm_h5_publish(&file->file, file->draft, file->path, status, err)
+                     : ulm_publish(file->draft, file->path, status, err);
     g_free(file->path);
     g_free(file->draft);
     return ulm_agree(file->comm, status, err);

@@ -64,6 +64,12 @@ ulm_status ulm_h5_create(const char *path, ulm_h5 *file, ulm_error *err) {
     return ulm_h5_written(*file, err);
 }
 
+ulm_status ulm_h5_reopen(const char *path, ulm_h5 *file, ulm_error *err) {
+    g_auto(ulm_h5) access = file_access();
+    *file = H5Fopen(path, H5F_ACC_RDWR, access);
+    return ulm_h5_written(*file, err);
+}
+
 ulm_status ulm_h5_finish(ulm_h5 *object, ulm_status status, ulm_error *err) {
     const herr_t closed = *object > 0 ? H5Idec_ref(*object) : 0;
     *object = H5I_INVALID_HID;

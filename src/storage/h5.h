@@ -32,6 +32,9 @@ ulm_h5 ulm_h5_open_bytes(const void *bytes, size_t count);
 
 ulm_status ulm_h5_create(const char *path, ulm_h5 *file, ulm_error *err);
 
+/** Opens for writing, as it is. */
+ulm_status ulm_h5_reopen(const char *path, ulm_h5 *file, ulm_error *err);
+
 /** Closes something written, which may write more. Returns `status`, or the failure to close. */
 ulm_status ulm_h5_finish(ulm_h5 *object, ulm_status status, ulm_error *err);
 

@@ -14,6 +14,7 @@ struct ulm_tracker {
     ulm_track_options options;
     GArray *points, *standings; /* the last ensemble's end; then the new ensemble too */
     GQueue chains;              /* of GArrays of points, oldest first */
+    int64_t reported;
 };
 
 ulm_tracker *ulm_tracker_new(const ulm_track_options *options) {
@@ -51,20 +52,18 @@ static void extend_chains(ulm_tracker *t, guint first_new, bool wanted) {
     }
 }
 
-static size_t report_finished(ulm_tracker *t, int64_t oldest_alive, GArray *rows) {
-    size_t reported = 0;
+static void report_finished(ulm_tracker *t, int64_t oldest_alive, GArray *rows) {
     for (GArray *chain = NULL; (chain = g_queue_peek_head(&t->chains));) {
         const ulm_point *points = ULM_ITEMS(chain, ulm_point);
         if (points[chain->len - 1].frame >= oldest_alive)
             break;
         if (chain->len >= (guint)t->options.min_points)
-            ulm_smooth_track(points, chain->len, (int64_t)reported++, &t->options, rows);
+            ulm_smooth_track(points, chain->len, t->reported++, &t->options, rows);
         g_array_unref(g_queue_pop_head(&t->chains));
     }
-    return reported;
 }
 
-size_t ulm_tracker_add(ulm_tracker *t, const ulm_tracker_input *ensemble, GArray *rows) {
+void ulm_tracker_add(ulm_tracker *t, const ulm_tracker_input *ensemble, GArray *rows) {
     guint dropped = t->points->len;
     g_array_append_vals(t->points, ensemble->points->data, ensemble->points->len);
     extend_chains(t, dropped, ensemble->wanted);
@@ -77,9 +76,10 @@ size_t ulm_tracker_add(ulm_tracker *t, const ulm_tracker_input *ensemble, GArray
         dropped++;
     g_array_remove_range(t->points, 0, dropped);
     g_array_remove_range(t->standings, 0, dropped);
-    return report_finished(t, oldest_alive, rows);
+    report_finished(t, oldest_alive, rows);
 }
 
-bool ulm_tracker_is_busy(const ulm_tracker *t) {
-    return t->chains.length > 0;
+int64_t ulm_tracker_oldest_start(const ulm_tracker *t) {
+    const GArray *oldest = t->chains.head ? t->chains.head->data : NULL;
+    return oldest ? g_array_index(oldest, ulm_point, 0).frame : INT64_MAX;
 }

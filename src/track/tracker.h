@@ -22,8 +22,9 @@ typedef struct {
 } ulm_tracker_input;
 
 /** Appends to `rows` the wanted tracks that are now complete, in order of first frame and place,
- *  numbered from 0. Returns how many there are. */
-size_t ulm_tracker_add(ulm_tracker *tracker, const ulm_tracker_input *ensemble, GArray *rows);
+ *  numbered on from the tracker's last. */
+void ulm_tracker_add(ulm_tracker *tracker, const ulm_tracker_input *ensemble, GArray *rows);
 
-/** Whether a wanted track may still go on in the next ensemble. */
-bool ulm_tracker_is_busy(const ulm_tracker *tracker);
+/** The first frame of the wanted tracks that are still to be appended; INT64_MAX if none has begun.
+ */
+int64_t ulm_tracker_oldest_start(const ulm_tracker *tracker);

@@ -20,6 +20,16 @@ def result(scene, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def long_study(tmp_path_factory):
+    """Six continuous ensembles, in a folder that also holds their result."""
+    scene = simulate(tmp_path_factory.mktemp("long"), frames=384, bubbles=5, noise_db=-5)
+    with (scene / "config.yaml").open("a") as file:
+        file.write("clutter: {ensemble_frames: 64}\n")
+    run(scene, scene)
+    return scene
+
+
+@pytest.fixture(scope="session")
 def original(tmp_path_factory):
     """An RF recording's channels, to write in other formats, with its scene and result."""
     scene = simulate(tmp_path_factory.mktemp("rf"), **RF)

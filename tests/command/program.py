@@ -32,14 +32,18 @@ ROW_COLUMN = {
 }
 
 
-def vasculum(*arguments, settings=None, ranks=1, status=0, cwd=None, env=None):
+def command_line(*arguments, settings=None, ranks=1):
     command = [PROGRAM, *arguments]
     for key, value in (settings or {}).items():
         command += ["--set", f"{key}={json.dumps(value, default=str)}"]
     if ranks > 1:
         command = [ROOT / "tools/local-mpirun", "-n", str(ranks), *command]
+    return command
+
+
+def vasculum(*arguments, settings=None, ranks=1, status=0, cwd=None, env=None):
     done = subprocess.run(
-        command,
+        command_line(*arguments, settings=settings, ranks=ranks),
         capture_output=True,
         text=True,
         timeout=300,
@@ -95,6 +99,14 @@ def agreement(result, other, group="localizations", wavelengths=0.001):
         distances = np.linalg.norm(ours[:, None] - theirs, axis=2)
         same += (distances < wavelengths * WAVELENGTH).any(axis=1).sum()
     return same / max(len(a["frame"]), len(b["frame"]))
+
+
+def same_result(folder, other):
+    """To the last bit."""
+    groups = ("localizations", "tracks", "maps", "images", "frames", "ensembles")
+    a, b = ([table(f / "result.h5", group) for group in groups] for f in (folder, other))
+    assert len(a[1]["frame"]) > 50
+    return all(np.array_equal(x[name], y[name]) for x, y in zip(a, b, strict=True) for name in x)
 
 
 def correlation(a, b):

@@ -143,7 +143,7 @@ def test_a_gpu_that_fails_later_leaves_no_result(emulated, scene, tmp_path, comm
     env, settings = {"GPU_FAILS_AT": str(launches)}, AUTO | {"beamform.method": "fk"}
     done = vasculum(*arguments, settings=settings, env=env, status=1)
     assert "fell off the bus" in done.stderr
-    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} <= {"calibration.h5"}
+    assert all("calibration" in path.name for path in tmp_path.rglob("*") if path.is_file())
 
 
 def test_auto_gives_the_cpus_points(scene, result, tmp_path):

@@ -4,8 +4,8 @@ map_voxel *whole_map(ulm_map *map, MPI_Comm comm) {
     const ulm_box whole = ulm_grid_box(&map->grid);
     map_voxel *voxels = g_new0(map_voxel, ulm_box_voxels(whole));
     g_autofree ulm_brick *brick = g_new(ulm_brick, 1);
-    ulm_map_reduce(map, comm);
-    for (size_t cursor = 0; ulm_map_next_brick(map, &cursor, brick);) {
+    for (bool found = true;
+         ulm_map_next_brick(map, brick, &found, &(ulm_error){0}) == ULM_OK && found;) {
         const ulm_box box = {{brick->low[0], brick->low[1], brick->low[2]},
                              {ULM_BRICK_EDGE, ULM_BRICK_EDGE, ULM_BRICK_EDGE}};
         const ulm_box part = ulm_box_overlap(box, whole);

@@ -1,4 +1,4 @@
-/* Reading a reduced map. */
+/* Reading a drawn map. */
 #pragma once
 
 #include "map/map.h"
@@ -8,5 +8,5 @@ typedef struct {
     double density, speed_m_s, velocity_m_s[3];
 } map_voxel;
 
-/** Reduces the map, and gives every rank all of it as (z, y, x); released with g_free(). */
+/** Gives every rank all of the map as (z, y, x); released with g_free(). */
 map_voxel *whole_map(ulm_map *map, MPI_Comm comm);

@@ -20,7 +20,7 @@ static ulm_status make(void *context, ulm_frames batch, const ulm_volumes *targe
 
 ulm_field field_of(MPI_Comm team, const ulm_blocks *blocks, size_t frames, voxel_formula *formula,
                    const void *context) {
-    ulm_field field = ulm_field_new(team, blocks, frames, 1);
+    ulm_field field = ulm_field_new(team, blocks, frames, 1, NULL);
     ulm_error err;
     cr_expect_eq(ulm_field_fill(&field, frames, 16, make, &(recipe){formula, context}, &err),
                  ULM_OK);

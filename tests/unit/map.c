@@ -12,8 +12,8 @@ static void add_row(GArray *rows, int64_t track, double x_mm, double y_mm, doubl
 }
 
 static map_voxel *drawn(const GArray *rows) {
-    g_auto(ulm_map) map = ulm_map_new(&grid);
-    ulm_map_draw(&map, rows);
+    g_auto(ulm_map) map = ulm_map_new(&grid, g_get_tmp_dir(), ULM_MAP_VOXELS_IN_MEMORY);
+    cr_expect_eq(ulm_map_draw(&map, MPI_COMM_SELF, rows, &(ulm_error){0}), ULM_OK);
     return whole_map(&map, MPI_COMM_SELF);
 }
 

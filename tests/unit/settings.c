@@ -91,6 +91,8 @@ static void append_random_value(GString *yaml, const ulm_param *p, ulm_random *r
         g_string_append(yaml, random_below(random, 2) ? "true" : "false");
     } else if (p->type == ULM_CHOICE) {
         g_string_append(yaml, p->choices[random_below(random, g_strv_length((char **)p->choices))]);
+    } else if (p->one_file) {
+        g_string_append(yaml, "['/it''s [a].h5']");
     } else if (p->type == ULM_PATHS || p->type == ULM_WORDS) {
         g_string_append(yaml, "['/it''s #1: [a], {b}.uff', '/\xc2\xb5/IQ*.uff']");
     } else {

@@ -38,21 +38,21 @@ static void track_share(GArray *points, ulm_track_options options, recording r, 
                         GArray *rows) {
     g_autoptr(ulm_tracker) tracker = ulm_tracker_new(&options);
     g_array_sort(points, ulm_point_order);
-    for (int e = MAX(first - ULM_TRACKER_LEAD_IN, 0); e < end || ulm_tracker_is_busy(tracker);
-         e++) {
+    const guint before = rows->len;
+    for (int e = MAX(first - ULM_TRACKER_LEAD_IN, 0);
+         e < end || ulm_tracker_oldest_start(tracker) < INT64_MAX; e++) {
         g_autoptr(GArray) own = ULM_ARRAY(ulm_point);
         for (guint i = 0; i < points->len; i++)
             if (g_array_index(points, ulm_point, i).frame / r.frames == e)
                 add(own, g_array_index(points, ulm_point, i));
-        const guint before = rows->len;
         const ulm_tracker_input input = {own, (int64_t)(e + 1) * r.frames,
                                          r.continuous && e + 1 < r.ensembles,
                                          e >= first && e < end};
         ulm_tracker_add(tracker, &input, rows);
-        for (guint i = before; before > 0 && i < rows->len; i++)
-            g_array_index(rows, ulm_track_row, i).track +=
-                g_array_index(rows, ulm_track_row, before - 1).track + 1;
     }
+    for (guint i = before; before > 0 && i < rows->len; i++)
+        g_array_index(rows, ulm_track_row, i).track +=
+            g_array_index(rows, ulm_track_row, before - 1).track + 1;
 }
 
 static GArray *track_on(int ranks, GArray *points, ulm_track_options options, recording r) {
