@@ -1,5 +1,6 @@
 #include "analysis/report.h"
 
+#include "analysis/corrections.h"
 #include "base/numeric.h"
 
 #include <png.h>
@@ -160,6 +161,10 @@ char *ulm_report_page(const ulm_result_header *result, const ulm_projections *pr
     g_hash_table_insert(slots, "counts", counts(result));
     g_hash_table_insert(slots, "density", figures(projections, &density_palette));
     g_hash_table_insert(slots, "speed", figures(projections, &speed_palette));
+    g_hash_table_insert(slots, "motion_words", ulm_motion_words(result));
+    g_hash_table_insert(slots, "motion", ulm_motion_figure(result));
+    g_hash_table_insert(slots, "screen_words", ulm_screen_words(result));
+    g_hash_table_insert(slots, "screen", ulm_screen_figure(result));
     g_hash_table_insert(slots, "stages", stages(result));
     g_hash_table_insert(slots, "settings", as_text(result->settings));
     g_hash_table_insert(slots, "inputs", as_text(result->inputs));

@@ -28,6 +28,13 @@ int ulm_point_order(const void *a, const void *b);
  */
 void ulm_shift_points(GArray *points, size_t first_frame);
 
+/** The tissue in one frame, against the study's reference; NaN where it was not measured. */
+typedef struct {
+    double shift_m[3], turn_rad[3]; /* at the grid's centre */
+    uint8_t registered;             /* if not, they are against the start of its ensemble */
+    uint8_t corrected, used;
+} ulm_frame_motion;
+
 /** Where a simulated bubble really was in one frame. */
 typedef struct {
     int64_t bubble, frame;

@@ -26,6 +26,10 @@ static inline double ulm_uniform(ulm_random *random, double low, double high) {
     return low + (high - low) * ((double)(ulm_random_bits(random) >> 12) + 0.5) * 0x1p-52;
 }
 
+static inline double ulm_exponential(ulm_random *random) {
+    return -log(ulm_uniform(random, 0, 1));
+}
+
 static inline double ulm_normal(ulm_random *random) {
     const double radius = sqrt(-2 * log(ulm_uniform(random, 0, 1)));
     return radius * cos(ulm_uniform(random, 0, 2 * M_PI));

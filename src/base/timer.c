@@ -2,8 +2,9 @@
 
 #include <glib.h>
 
-const char *const ulm_stage_names[ULM_STAGES] = {
-    "read", "beamform", "exchange", "clutter", "calibrate", "localize", "track", "map", "write"};
+const char *const ulm_stage_names[ULM_STAGES] = {"read",    "beamform",  "exchange", "motion",
+                                                 "clutter", "calibrate", "localize", "track",
+                                                 "map",     "write"};
 const char *const ulm_activity_names[] = {"compute", "communication", "waiting", "io", NULL};
 
 /* Since the last lap. It is kept here so that code which communicates need not know of a timer. */

@@ -1,11 +1,23 @@
-/* The SVD clutter filter: removes the strongest temporal patterns, which are the tissue's. */
+/* The clutter filter: removes the strongest temporal patterns, which are the tissue's. */
 #pragma once
+#include "base/imaging.h"
 #include "parallel/field.h"
+
+typedef enum {
+    ULM_CLUTTER_SVD,
+    ULM_CLUTTER_REGIONAL,
+    ULM_CLUTTER_HIGHPASS,
+    ULM_CLUTTER_RPCA
+} ulm_clutter_choice;
+extern const char *const ulm_clutter_choices[];
 
 typedef struct {
     int rank;       /* singular vectors to remove, or negative for automatic */
     int keep_up_to; /* those after this many are removed as noise; 0 for none */
     bool spare_bubbles;
+    ulm_clutter_choice method;
+    double cutoff_hz, frame_rate_hz; /* for the high-pass filter; the first is NaN for automatic */
+    const ulm_imaging *imaging;      /* for the regional one */
 } ulm_clutter_options;
 
 /** The temporal vectors that the filter took for tissue: (vector, frame). */

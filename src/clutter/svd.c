@@ -1,9 +1,11 @@
+#include "clutter/svd.h"
+
 #include "base/memory.h"
 #include "base/points.h"
 #include "base/random.h"
-#include "clutter/clutter.h"
 #include "clutter/gpu_clutter.h"
 #include "clutter/project.h"
+#include "kernels/kernels.h"
 #include "parallel/eigen.h"
 
 #include <cblas.h>
@@ -20,25 +22,58 @@ double ulm_clutter_bytes(size_t frames) {
 
 /* Tissue is so far above the noise that a sample of the voxels finds its vectors as well as all
  * would. One run in twelve still meets every bright spot. */
-static size_t sampling_stride(const ulm_field *field) {
-    const size_t voxels = field->components * ulm_box_voxels(field->blocks.whole);
+static size_t sampling_stride(const ulm_field *field, ulm_box region) {
+    const size_t voxels = field->components * ulm_box_voxels(region);
     return CLAMP(voxels / (64 * field->frames), 1, 12 * field->components);
 }
 
-static GArray *choose_voxels(size_t length, size_t stride) {
+static bool lies_in(ulm_box region, ulm_box block, size_t index) {
+    bool inside = true;
+    ULM_EACH_AXIS (k) {
+        const int at = block.low[k] + (int)(index % (size_t)block.size[k]);
+        inside &= at >= region.low[k] && at < region.low[k] + region.size[k];
+        index /= (size_t)block.size[k];
+    }
+    return inside;
+}
+
+static GArray *choose_voxels(const ulm_volumes *block, ulm_box region, size_t stride) {
+    const size_t length = ulm_frame_stride(block);
     GArray *voxels = ULM_ARRAY(size_t);
     ulm_random jitter = {length}; /* a fixed stride could fall in step with the rows */
     for (size_t next = 0; next < length; next += stride * RUN) {
         const size_t first = next + ulm_random_bits(&jitter) % stride * RUN;
         for (size_t v = first; v < MIN(first + RUN, length); v++)
-            g_array_append_val(voxels, v);
+            if (lies_in(region, block->box, v))
+                g_array_append_val(voxels, v);
     }
     return voxels;
 }
 
+/* What stands out from a robust fit of the tissue is the sparse part, and is taken away. */
+static void remove_sparse(const ulm_tissue *tissue, size_t frames, size_t count,
+                          double complex *samples) {
+    const ulm_kernels *kernels = ulm_best_kernels();
+    g_autofree float complex *left = ulm_buffer(frames * count, sizeof *left);
+    float complex kept[SAMPLES_AT_ONCE];
+    float weights[SAMPLES_AT_ONCE], scales[SAMPLES_AT_ONCE];
+    for (size_t i = 0; i < frames * count; i++)
+        left[i] = (float complex)samples[i / count * SAMPLES_AT_ONCE + i % count];
+    ulm_project_out(tissue->vectors, tissue->count, tissue->count,
+                    &(ulm_volumes){left, {.size = {(int)count, 1, 1}}, frames, 1});
+    kernels->mean_power(left, count, frames, count, weights, scales);
+    for (size_t i = 0; i < count; i++)
+        scales[i] = exp2f(-scales[i]) / ulm_refit_setup_for(frames).outlier_power;
+    for (size_t f = 0; f < frames; f++) {
+        kernels->damp_outliers(left + f * count, scales, count, kept, weights);
+        for (size_t i = 0; i < count; i++)
+            samples[f * SAMPLES_AT_ONCE + i] -= left[f * count + i] - kept[i];
+    }
+}
+
 /* In double precision: in single, rounding in the tissue's share would swamp the blood's. */
 static void find_gram(const ulm_volumes *block, const size_t *voxels, size_t total,
-                      double complex *gram) {
+                      const ulm_tissue *guess, double complex *gram) {
     const size_t length = ulm_frame_stride(block), frames = block->frames;
     g_autofree double complex *samples =
         ulm_buffer(frames * SAMPLES_AT_ONCE, sizeof(double complex));
@@ -48,6 +83,8 @@ static void find_gram(const ulm_volumes *block, const size_t *voxels, size_t tot
         for (size_t f = 0; f < frames; f++)
             for (size_t i = 0; i < count; i++)
                 samples[f * SAMPLES_AT_ONCE + i] = block->iq[f * length + voxels[first + i]];
+        if (guess && guess->count > 0)
+            remove_sparse(guess, frames, count, samples);
         cblas_zherk(CblasColMajor, CblasLower, CblasConjTrans, (int)frames, (int)count, 1, samples,
                     SAMPLES_AT_ONCE, 1, gram, (int)frames);
     }
@@ -76,16 +113,20 @@ static double exact_quantum(const ulm_field *field) {
 
 /* The order of the sum must not matter: localization would magnify a change in the last bit.
  * Returns the number of voxels sampled. */
-static double sum_gram(const ulm_field *field, double complex *gram) {
+static double sum_gram(const ulm_field *field, ulm_box region, const ulm_tissue *guess,
+                       double complex *gram) {
     const size_t count = 2 * field->frames * field->frames;
     const double quantum = exact_quantum(field);
     g_autofree double *part = g_new(double, count);
     double sampled = 0;
     for (size_t b = 0; b < field->n_held; b++) {
         const ulm_volumes *block = &field->held[b];
-        g_autoptr(GArray) voxels = choose_voxels(ulm_frame_stride(block), sampling_stride(field));
-        (block->on_gpu ? ulm_gpu_find_gram : find_gram)(block, ULM_ITEMS(voxels, size_t),
-                                                        voxels->len, (double complex *)part);
+        g_autoptr(GArray) voxels = choose_voxels(block, region, sampling_stride(field, region));
+        if (block->on_gpu)
+            ulm_gpu_find_gram(block, ULM_ITEMS(voxels, size_t), voxels->len,
+                              (double complex *)part);
+        else
+            find_gram(block, ULM_ITEMS(voxels, size_t), voxels->len, guess, (double complex *)part);
         sampled += voxels->len;
         for (size_t i = 0; i < count; i++)
             ((double *)gram)[i] += rint(part[i] / quantum) * quantum;
@@ -95,35 +136,46 @@ static double sum_gram(const ulm_field *field, double complex *gram) {
     return sampled;
 }
 
-ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *options,
-                              ulm_tissue *tissue, double *singular_values, ulm_error *err) {
+ulm_status ulm_decompose(const ulm_field *field, ulm_box region, const ulm_tissue *guess,
+                         ulm_spectrum *out, ulm_error *err) {
     const size_t n = field->frames;
-    g_autofree double complex *matrix = ulm_buffer(n * n, sizeof(double complex));
-    const double sampled = sum_gram(field, matrix);
+    ulm_spectrum_clear(out);
+    *out = (ulm_spectrum){n, g_new(double, n), ulm_buffer(n * n, sizeof(double complex))};
+    const double sampled = sum_gram(field, region, guess, out->vectors);
     double trace = 0;
     for (size_t k = 0; k < n; k++)
-        trace += creal(matrix[k * n + k]);
+        trace += creal(out->vectors[k * n + k]);
     if (!isfinite(trace)) /* ScaLAPACK would hang */
         return ulm_refuse(err, "the volumes overflow single precision: scale the samples down");
-    ULM_TRY(ulm_eigen(field->comm, (int)n, matrix, singular_values, err));
+    ULM_TRY(ulm_eigen(field->comm, (int)n, out->vectors, out->powers, err));
+    for (size_t k = 0; k < n; k++)
+        out->powers[k] /= fmax(sampled, 1);
+    return ULM_OK;
+}
 
+ulm_removal ulm_removal_by_rank(const ulm_spectrum *spectrum, const ulm_clutter_options *options) {
+    const size_t n = spectrum->frames;
     const size_t rank =
-        options->rank < 0 ? ulm_tissue_rank(singular_values, n) : MIN((size_t)options->rank, n);
-    const size_t keep_end = options->keep_up_to > 0 ? (size_t)options->keep_up_to : n;
-    g_autofree float complex *removed = ulm_buffer(n * n, sizeof(float complex));
-    size_t n_removed = 0;
+        options->rank < 0 ? ulm_tissue_rank(spectrum->powers, n) : MIN((size_t)options->rank, n);
+    const size_t keep_end =
+        options->keep_up_to > 0 ? CLAMP((size_t)options->keep_up_to, rank, n) : n;
+    ulm_removal removal = {
+        {rank, ulm_buffer((rank + n - keep_end + 1) * n, sizeof(float complex))}};
     for (size_t k = 0; k < n; k++) {
-        singular_values[k] = sqrt(fmax(singular_values[k], 0) / sampled);
         if (k >= rank && k < keep_end)
             continue;
         for (size_t f = 0; f < n; f++)
-            removed[n_removed * n + f] = (float complex)matrix[k * n + f];
-        n_removed++;
+            removal.tissue.vectors[removal.count * n + f] =
+                (float complex)spectrum->vectors[k * n + f];
+        removal.count++;
     }
-    for (size_t i = 0; i < field->n_held && n_removed > 0; i++)
-        (field->held[i].on_gpu ? ulm_gpu_project_out : ulm_project_out)(
-            removed, n_removed, options->spare_bubbles ? rank : 0, &field->held[i]);
-    ulm_tissue_clear(tissue);
-    *tissue = (ulm_tissue){rank, g_memdup2(removed, rank * n * sizeof *removed)};
-    return ULM_OK;
+    return removal;
+}
+
+void ulm_remove(const ulm_removal *removal, const ulm_clutter_options *options,
+                const ulm_volumes *block) {
+    if (removal->count > 0)
+        (block->on_gpu ? ulm_gpu_project_out : ulm_project_out)(
+            removal->tissue.vectors, removal->count,
+            options->spare_bubbles ? removal->tissue.count : 0, block);
 }

@@ -47,24 +47,37 @@ static const ulm_column ensemble_columns[] = {
 
 static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *err) {
     g_autofree double *times_s = g_new(double, h->frames);
-    g_autofree uint8_t *used = g_malloc(h->frames);
     const ulm_ensemble_record *e = h->per_ensemble;
     double paused_s = 0;
     for (size_t f = 0; f < h->frames; f++) {
         if (e + 1 < h->per_ensemble + h->ensembles && e[1].first_frame == (int64_t)f)
             paused_s += (++e)->pause_s;
         times_s[f] = paused_s + (double)f / h->frame_rate_hz;
-        used[f] = e->used;
     }
     const ulm_h5_shape frames = {1, {h->frames}};
     ULM_TRY(ulm_h5_put(file, "frames/time", H5T_NATIVE_DOUBLE, frames, times_s, err));
     ULM_TRY(ulm_h5_set_text(file, "frames/time", "unit", "s", err));
-    ULM_TRY(ulm_h5_put(file, "frames/used", H5T_NATIVE_UINT8, frames, used, err));
+    ULM_TRY(ulm_table_put(file, &ulm_motion_table, h->motion, err));
     g_autoptr(GArray) ensembles =
         g_array_append_vals(ULM_ARRAY(ulm_ensemble_record), h->per_ensemble, (guint)h->ensembles);
     return ulm_table_put(file,
                          &(ulm_table){ensemble_columns, G_N_ELEMENTS(ensemble_columns), sizeof *e},
                          ensembles, err);
+}
+
+static const ulm_column screen_columns[] = {
+    {"aberration/delay", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_screen_entry, delay_s), "s"},
+    {"aberration/weight", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_screen_entry, weight)},
+};
+
+static ulm_status put_screen(hid_t file, const ulm_screen *screen, ulm_error *err) {
+    g_autoptr(GArray) rows =
+        g_array_append_vals(ULM_ARRAY(ulm_screen_entry), screen->elements, (guint)screen->count);
+    ULM_TRY(ulm_table_put(
+        file, &(ulm_table){screen_columns, G_N_ELEMENTS(screen_columns), sizeof(ulm_screen_entry)},
+        rows, err));
+    ULM_TRY(ulm_h5_set_numbers(file, "aberration", "gain_db", 1, &screen->gain_db, err));
+    return ulm_h5_set_numbers(file, "aberration", "sound_speed", 1, &screen->sound_speed_m_s, err);
 }
 
 double ulm_mean_seconds(const ulm_result_header *h, ulm_stage stage) {
@@ -117,6 +130,8 @@ ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *er
     g_autofree char *created = g_date_time_format(now, "%FT%TZ");
     const int64_t tracks = (int64_t)h->tracks;
     ULM_TRY(put_frames(file, h, err));
+    if (h->screen->count > 0)
+        ULM_TRY(put_screen(file, h->screen, err));
     ULM_TRY(ulm_h5_set(file, "tracks", "count", H5T_NATIVE_INT64, (ulm_h5_shape){0}, &tracks, err));
     ULM_TRY(ulm_h5_set(file, ".", "ranks", H5T_NATIVE_INT, (ulm_h5_shape){0}, &h->ranks, err));
     ULM_TRY(ulm_h5_set_numbers(file, ".", "wavelength", 1, &h->wavelength_m, err));

@@ -1,8 +1,10 @@
 /* result.h5, which is laid out first and then filled piece by piece. */
 #pragma once
+#include "base/acquisition.h"
 #include "base/brick.h"
 #include "base/geometry.h"
 #include "base/progress.h"
+#include "base/screen.h"
 #include "formats/tables.h"
 
 typedef struct {
@@ -26,6 +28,9 @@ typedef struct {
     int ranks, teams;
     size_t blocks, detected; /* the ensembles that this run turned into points */
     GArray *records;         /* of ulm_rank_record; needed only for signing */
+    GArray *motion;          /* of ulm_frame_motion, for every frame; likewise */
+    const ulm_screen *screen;
+    const ulm_acquisition *acquisition; /* if the screen has any elements */
 } ulm_result_header;
 
 /** Over the ranks. */

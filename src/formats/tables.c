@@ -11,6 +11,16 @@ static const ulm_column point_columns[] = {
     {"localizations/snr", ULM_COLUMN_FLOAT32, 1, offsetof(ulm_point, snr_db), "dB", true},
     {"localizations/path", ULM_COLUMN_INT64, 1, offsetof(ulm_point, path), NULL, true},
 };
+static const ulm_column motion_columns[] = {
+    {"frames/used", ULM_COLUMN_UINT8, 1, offsetof(ulm_frame_motion, used)},
+    {"motion/shift", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_frame_motion, shift_m), "m"},
+    {"motion/rotation", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_frame_motion, turn_rad), "rad"},
+    {"motion/registered", ULM_COLUMN_UINT8, 1, offsetof(ulm_frame_motion, registered)},
+    {"motion/corrected", ULM_COLUMN_UINT8, 1, offsetof(ulm_frame_motion, corrected)},
+};
+
+const ulm_table ulm_motion_table = {motion_columns, G_N_ELEMENTS(motion_columns),
+                                    sizeof(ulm_frame_motion)};
 const ulm_table ulm_point_table = {point_columns, G_N_ELEMENTS(point_columns), sizeof(ulm_point)};
 
 static const ulm_column track_columns[] = {

@@ -23,8 +23,9 @@ typedef struct {
     size_t n_columns, row_size;
 } ulm_table;
 
-extern const ulm_table ulm_point_table; /* of ulm_point */
-extern const ulm_table ulm_track_table; /* of ulm_track_row */
+extern const ulm_table ulm_point_table;  /* of ulm_point */
+extern const ulm_table ulm_motion_table; /* of ulm_frame_motion */
+extern const ulm_table ulm_track_table;  /* of ulm_track_row */
 
 ulm_status ulm_table_create(hid_t file, const ulm_table *table, size_t rows, ulm_error *err);
 ulm_status ulm_table_write(hid_t file, const ulm_table *table, size_t first, const GArray *rows,

@@ -17,6 +17,12 @@ typedef struct {
 /** A layout for `box`, which must be no larger than `room` along any axis. */
 ulm_canvas ulm_canvas_for(ulm_box box, const int room[3]);
 
+/** One without the zeros, for an array that holds just the box. */
+static inline ulm_canvas ulm_bare_canvas(ulm_box box) {
+    const size_t row = (size_t)box.size[ULM_X], plane = row * (size_t)box.size[ULM_Y];
+    return (ulm_canvas){box, {1, box.size[ULM_Y] > 1 ? row : 0, box.size[ULM_Z] > 1 ? plane : 0}};
+}
+
 static inline size_t ulm_canvas_index(const ulm_canvas *canvas, int x, int y, int z) {
     const int *low = canvas->box.low;
     return canvas->first + (size_t)(x - low[ULM_X]) + (size_t)(y - low[ULM_Y]) * canvas->stride[1] +

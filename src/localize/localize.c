@@ -155,6 +155,19 @@ ulm_calibration ulm_calibrate(const ulm_field *field, const ulm_imaging *imaging
     return calibration;
 }
 
+GArray *ulm_sample_points(const ulm_field *field, const ulm_calibration *calibration,
+                          const ulm_localize_options *options) {
+    g_auto(ulm_finder) finder = {0};
+    g_autoptr(GArray) spots = ULM_ARRAY(ulm_spot);
+    GArray *points = ULM_ARRAY(ulm_point);
+    begin(&finder, field, calibration, options);
+    collect_frames(&finder, ULM_CALIBRATION_FRAMES, (collector){.spots = spots});
+    ulm_spots_to_points(&calibration->imaging, spots, points);
+    ulm_gather_all(field->comm, points);
+    g_array_sort(points, ulm_point_order);
+    return points;
+}
+
 static void find_by_network(ulm_finder *finder, const ulm_weights *weights, GArray *spots) {
     const ulm_field *field = finder->whitener.field;
     g_autofree ulm_proposer **proposers = g_new(ulm_proposer *, field->n_held + 1);

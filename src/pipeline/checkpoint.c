@@ -18,8 +18,9 @@ static char *digest_with(const ulm_study *study, const char *before, size_t ense
 }
 
 ulm_checkpoints ulm_checkpoints_in(const char *output_folder, const ulm_study *study) {
-    const char *const up_to_points[] = {"input.",   "probe.",    "grid.", "beamform.",
-                                        "clutter.", "localize.", NULL};
+    const char *const up_to_points[] = {"input.",    "probe.",      "grid.",
+                                        "beamform.", "aberration.", "motion.",
+                                        "clutter.",  "localize.",   NULL};
     ulm_config config = study->config;
     config.files = NULL; /* each ensemble's own file is added below */
     config.continuous = false;
@@ -73,12 +74,16 @@ static ulm_status set_number(hid_t file, const char *name, double number, ulm_er
 
 static ulm_status fill_calibration(hid_t file, const void *context, ulm_error *err) {
     const saving *s = context;
-    const ulm_calibration *c = s->content;
+    const ulm_survey *survey = s->content;
+    const ulm_calibration *c = &survey->calibration;
     ULM_TRY(ulm_h5_set_version(file, VERSION, err));
     ULM_TRY(ulm_h5_set_text(file, ".", "digest", s->checkpoints->history[s->ensemble], err));
     ULM_TRY(set_number(file, "ensemble", (double)s->ensemble, err));
     ULM_TRY(
         ulm_h5_set_numbers(file, ".", "optics", OPTICS_NUMBERS, (const double *)&c->optics, err));
+    ULM_TRY(ulm_h5_put(file, "screen", H5T_NATIVE_DOUBLE,
+                       (ulm_h5_shape){1, {ulm_screen_numbers(survey->screen)}},
+                       ulm_screen_data(survey->screen), err));
     const ulm_h5_shape shape = {1, {2 * ulm_psf_length(&c->psf)}};
     return ulm_h5_put(file, "psf", H5T_NATIVE_FLOAT, shape, c->psf.tables, err);
 }
@@ -88,13 +93,13 @@ static char *calibration_path(const ulm_checkpoints *c) {
     return path_of(c, "calibration", c->history[0]);
 }
 
-ulm_status ulm_save_calibration(const ulm_checkpoints *c, const ulm_calibration *calibration,
+ulm_status ulm_save_calibration(const ulm_checkpoints *c, const ulm_survey *survey,
                                 ulm_error *err) {
-    return save(calibration_path(c), fill_calibration, (saving){c, c->calibrated_on, calibration},
-                err);
+    return save(calibration_path(c), fill_calibration, (saving){c, c->calibrated_on, survey}, err);
 }
 
-void ulm_load_calibration(ulm_checkpoints *c, ulm_calibration *calibration) {
+void ulm_load_calibration(ulm_checkpoints *c, ulm_survey *survey) {
+    ulm_calibration *calibration = &survey->calibration;
     ULM_SPEND_ON(ULM_STORING);
     g_autofree char *path = calibration_path(c);
     g_auto(ulm_h5) file = H5I_INVALID_HID;
@@ -103,9 +108,13 @@ void ulm_load_calibration(ulm_checkpoints *c, ulm_calibration *calibration) {
         !(ensemble >= 0 && ensemble < (double)c->study->n_ensembles))
         return;
     g_autofree char *digest = ulm_h5_text(file, "digest");
-    g_auto(ulm_h5) psf = H5Dopen2(file, "psf", H5P_DEFAULT);
+    g_auto(ulm_h5) psf = H5Dopen2(file, "psf", H5P_DEFAULT),
+                   screen = H5Dopen2(file, "screen", H5P_DEFAULT);
     if (g_strcmp0(digest, c->history[(size_t)ensemble]) == 0 &&
         ulm_h5_attribute(file, "optics", OPTICS_NUMBERS, (double *)&calibration->optics) &&
+        ulm_h5_read_box(screen, H5T_NATIVE_DOUBLE, (hsize_t[]){0},
+                        (hsize_t[]){ulm_screen_numbers(survey->screen)},
+                        ulm_screen_data(survey->screen)) >= 0 &&
         ulm_h5_read_box(psf, H5T_NATIVE_FLOAT, (hsize_t[]){0},
                         (hsize_t[]){2 * ulm_psf_length(&calibration->psf)},
                         calibration->psf.tables) >= 0)
@@ -137,6 +146,7 @@ static ulm_status fill_points(hid_t file, const void *context, ulm_error *err) {
     for (size_t i = 0; i < ULM_IMAGES && found->images[i]; i++)
         ULM_TRY(
             ulm_h5_put(file, ulm_image_names[i], H5T_NATIVE_FLOAT, voxels, found->images[i], err));
+    ULM_TRY(ulm_table_put(file, &ulm_motion_table, found->motion, err));
     return ulm_table_put(file, &ulm_point_table, found->points, err);
 }
 
@@ -164,16 +174,21 @@ bool ulm_has_points(const ulm_checkpoints *c, size_t ensemble, ulm_saved_counts 
 /* Takes the path. */
 static ulm_status load(char *path, const ulm_table *table, GArray *rows, ulm_error *err) {
     ULM_SPEND_ON(ULM_STORING);
-    const ulm_status status = ulm_table_load(path, table, g_array_set_size(rows, 0), err);
+    const ulm_status status = ulm_table_load(path, table, rows, err);
     g_free(path);
     return status == ULM_OK ? ULM_OK : ULM_EFAILED; /* it is not the user's input */
 }
 
 ulm_status ulm_load_points(const ulm_checkpoints *c, size_t ensemble, GArray *points,
                            ulm_error *err) {
-    ULM_TRY(load(points_path(c, ensemble), &ulm_point_table, points, err));
+    ULM_TRY(load(points_path(c, ensemble), &ulm_point_table, g_array_set_size(points, 0), err));
     ulm_shift_points(points, c->study->ensembles[ensemble].first_frame);
     return ULM_OK;
+}
+
+ulm_status ulm_load_motion(const ulm_checkpoints *c, size_t ensemble, GArray *frames,
+                           ulm_error *err) {
+    return load(points_path(c, ensemble), &ulm_motion_table, frames, err);
 }
 
 ulm_status ulm_add_saved_images(const ulm_checkpoints *c, size_t ensemble,
@@ -234,5 +249,6 @@ bool ulm_has_tracks(const ulm_checkpoints *c, size_t ensemble, ulm_saved_counts 
 
 ulm_status ulm_load_tracks(const ulm_checkpoints *c, size_t ensemble, GArray *rows,
                            ulm_error *err) {
-    return load(path_of(c, "tracks", c->tracks[ensemble]), &ulm_track_table, rows, err);
+    return load(path_of(c, "tracks", c->tracks[ensemble]), &ulm_track_table,
+                g_array_set_size(rows, 0), err);
 }

@@ -2,7 +2,7 @@
  * file is named by a digest of the inputs and settings that made it. So stale work is never found,
  * and runs that differ cannot replace each other's. */
 #pragma once
-#include "pipeline/ensemble.h"
+#include "pipeline/survey.h"
 
 typedef struct {
     const ulm_study *study;
@@ -18,11 +18,11 @@ ulm_checkpoints ulm_checkpoints_in(const char *output_folder, const ulm_study *s
 void ulm_checkpoints_clear(ulm_checkpoints *checkpoints);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_checkpoints, ulm_checkpoints_clear)
 
-ulm_status ulm_save_calibration(const ulm_checkpoints *checkpoints,
-                                const ulm_calibration *calibration, ulm_error *err);
+ulm_status ulm_save_calibration(const ulm_checkpoints *checkpoints, const ulm_survey *survey,
+                                ulm_error *err);
 
 /** If one is saved, fills it and sets `calibrated_on`. */
-void ulm_load_calibration(ulm_checkpoints *checkpoints, ulm_calibration *calibration);
+void ulm_load_calibration(ulm_checkpoints *checkpoints, ulm_survey *survey);
 
 ulm_status ulm_save_points(const ulm_checkpoints *checkpoints, size_t ensemble,
                            const ulm_findings *findings, ulm_error *err);
@@ -37,6 +37,10 @@ bool ulm_has_points(const ulm_checkpoints *checkpoints, size_t ensemble, ulm_sav
 
 /** Replaces `points`, with frames counted through the study. */
 ulm_status ulm_load_points(const ulm_checkpoints *checkpoints, size_t ensemble, GArray *points,
+                           ulm_error *err);
+
+/** Appends an ulm_frame_motion for each of its frames. */
+ulm_status ulm_load_motion(const ulm_checkpoints *checkpoints, size_t ensemble, GArray *frames,
                            ulm_error *err);
 
 /** Adds an ensemble's images, if it has any, times its frames, to the sums; and then its frames to

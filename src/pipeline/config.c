@@ -125,6 +125,26 @@ static const ulm_param params[] = {
      .help = "Motion between a frame's firings is undone up to this speed; 0 turns that off. By "
              "default half a wavelength a frame, if the firing rate is known."},
 
+    {AT("aberration.method", aberration, ULM_CHOICE), .preset = "auto",
+     .choices = ulm_aberration_choices,
+     .help = "`bubbles` mutes bad channels, and measures a delay for each element on the bubbles' "
+             "echoes. `auto` keeps those delays only if they gain 0.4 dB. For channel data."},
+
+    {AT("motion.method", motion.method, ULM_CHOICE), .preset = "auto",
+     .choices = ulm_motion_choices,
+     .help = "How the tissue may move. `auto` is as rigid as the tissue allows, and leaves motion "
+             "under 0.1 wavelengths alone."},
+    {AT("motion.max_wavelengths", motion.max_wavelengths, ULM_NUMBERS), .preset = "3", .min = 0.01,
+     .max = 1000,
+     .help = "Frames are left out whose tissue is further than this from its usual place in their "
+             "ensemble."},
+
+    {AT("clutter.method", clutter.method, ULM_CHOICE), .preset = "svd",
+     .choices = ulm_clutter_choices, .help = "How the tissue's patterns in time are found."},
+    {AT("clutter.cutoff_hz", clutter.cutoff_hz, ULM_NUMBERS), .preset = "auto", .min = 0.01,
+     .max = 1e5,
+     .help =
+         "Of `highpass`; by default, the lowest that removes the tissue about as well as `svd`."},
     {AT("clutter.ensemble_frames", ensemble_frames, ULM_INTEGER), .preset = "400", .min = 8,
      .max = 5000, .help = "The most frames filtered together; a longer recording is split evenly."},
     {AT("clutter.rank", clutter.rank, ULM_INTEGER), .preset = "auto", .min = 0, .max = 5000,

@@ -1,9 +1,11 @@
 /* A configuration, in SI. Each stage owns its part. */
 #pragma once
+#include "aberration/aberration.h"
 #include "beamform/beamformer.h"
 #include "clutter/clutter.h"
 #include "export/export.h"
 #include "localize/localize.h"
+#include "motion/motion.h"
 #include "readers/stated.h"
 #include "settings/table.h"
 #include "simulate/scene.h"
@@ -20,6 +22,8 @@ typedef struct {
         double span_m[3][2], step_m[3];
     } grid;
     ulm_beamform_options beamform;
+    ulm_aberration_choice aberration;
+    ulm_motion_options motion;
     int ensemble_frames;
     ulm_clutter_options clutter;
     ulm_localize_options localize;

@@ -10,7 +10,7 @@ typedef struct {
     GArray *jobs;     /* of size_t: the ensembles of this task */
     ulm_queue *queue; /* once there is one */
     ulm_workbench bench;
-    ulm_calibration shared;
+    ulm_survey shared;
 
     ulm_progress progress;
     size_t done, reused; /* by this team */
@@ -35,11 +35,13 @@ static bool is_saved(detector *d, size_t ensemble) {
     return saved;
 }
 
-static ulm_status localize_and_save(detector *d, const ulm_calibration *own, ulm_error *err) {
+static ulm_status localize_and_save(detector *d, const ulm_survey *own, ulm_error *err) {
     ulm_running *run = d->run;
     const size_t ensemble = d->bench.in_hand;
     ULM_TRY(ulm_localize_in_hand(
-        &d->bench, ensemble < run->checkpoints->calibrated_on ? own : &d->shared, err));
+        &d->bench,
+        ensemble < run->checkpoints->calibrated_on ? &own->calibration : &d->shared.calibration,
+        err));
     const ulm_status saved =
         ulm_rank(d->team.comm) == 0
             ? ulm_save_points(run->checkpoints, ensemble, &d->bench.findings, err)
@@ -49,54 +51,49 @@ static ulm_status localize_and_save(detector *d, const ulm_calibration *own, ulm
     return ulm_agree(d->team.comm, saved, err);
 }
 
-static void share_calibration(detector *d, int root) {
-    ulm_broadcast(d->run->world, root, &d->shared.optics, sizeof d->shared.optics);
-    ulm_broadcast(d->run->world, root, d->shared.psf.tables,
-                  ulm_psf_length(&d->shared.psf) * sizeof(float complex));
-    ulm_psf_refresh(&d->shared.psf);
-}
-
 /* Each team tries one ensemble, from `first` on; the earliest with enough bubbles sets the study's
- * calibration. That is so whichever are chosen. Of a whole study, no ensemble is beamformed twice,
- * and no team idles. */
+ * calibration. That is so whichever are chosen. No team idles, and unless there is a screen to
+ * undo, no ensemble is beamformed twice. */
 static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
     ulm_running *run = d->run;
     const size_t none = run->study->n_ensembles, mine = first + (size_t)d->team.index;
     const bool working = mine < none && !is_saved(d, mine);
-    ULM_TRY(
-        ulm_agree(run->world, working ? ulm_load_and_filter(&d->bench, mine, err) : ULM_OK, err));
-    g_auto(ulm_calibration) own = working ? ulm_calibrate_in_hand(&d->bench) : (ulm_calibration){0};
+    g_auto(ulm_survey) own = {0};
+    ULM_TRY(ulm_agree(run->world,
+                      working ? ulm_survey_ensemble(&d->bench, mine, &own, err) : ULM_OK, err));
     ULM_TRY(ulm_agree(run->world, ulm_gpu_status(err), err));
-    unsigned long earliest = ulm_calibration_is_sound(&own) ? mine : none;
+    unsigned long earliest = ulm_calibration_is_sound(&own.calibration) ? mine : none;
     MPI_Allreduce(MPI_IN_PLACE, &earliest, 1, MPI_UNSIGNED_LONG, MPI_MIN, run->world);
     run->checkpoints->calibrated_on = earliest;
     ulm_status status = ULM_OK;
     if (earliest < none) {
         if (earliest == mine) {
-            const ulm_calibration blank = d->shared;
+            const ulm_survey blank = d->shared;
             d->shared = own;
             own = blank;
         }
-        share_calibration(d, ulm_team_leader(&d->team, (int)(earliest - first)));
+        ulm_survey_broadcast(run->world, ulm_team_leader(&d->team, (int)(earliest - first)),
+                             &d->shared);
         if (ulm_rank(run->world) == 0)
             status = ulm_save_calibration(run->checkpoints, &d->shared, err);
     }
     ULM_TRY(ulm_agree(run->world, status, err));
     ulm_lap(&run->timer, ULM_STAGE_CALIBRATE);
-    return ulm_agree(
-        run->world,
-        working && run->study->ensembles[mine].assigned ? localize_and_save(d, &own, err) : ULM_OK,
-        err);
+    const bool wanted = working && run->study->ensembles[mine].assigned;
+    if (wanted && mine > earliest && !ulm_screens_act_alike(own.screen, d->shared.screen))
+        status = ulm_load_and_filter(&d->bench, mine, d->shared.screen, err);
+    return ulm_agree(run->world,
+                     wanted && status == ULM_OK ? localize_and_save(d, &own, err) : status, err);
 }
 
 static ulm_status process(detector *d, size_t ensemble, ulm_error *err) {
     if (is_saved(d, ensemble))
         return ULM_OK;
-    ULM_TRY(ulm_load_and_filter(&d->bench, ensemble, err));
+    g_auto(ulm_survey) own = {0};
+    ULM_TRY(ensemble < d->run->checkpoints->calibrated_on
+                ? ulm_survey_ensemble(&d->bench, ensemble, &own, err)
+                : ulm_load_and_filter(&d->bench, ensemble, d->shared.screen, err));
     ulm_queue_ask(d->queue);
-    g_auto(ulm_calibration) own = ensemble < d->run->checkpoints->calibrated_on
-                                      ? ulm_calibrate_in_hand(&d->bench)
-                                      : (ulm_calibration){0};
     return localize_and_save(d, &own, err);
 }
 
@@ -111,7 +108,7 @@ static ulm_status detect(detector *d, ulm_error *err) {
     ulm_broadcast(run->world, 0, &run->checkpoints->calibrated_on,
                   sizeof run->checkpoints->calibrated_on);
     if (run->checkpoints->calibrated_on < count)
-        share_calibration(d, 0);
+        ulm_survey_broadcast(run->world, 0, &d->shared);
     const size_t *jobs = ULM_ITEMS(d->jobs, size_t);
     size_t job = 0;
     for (size_t next = 0; run->checkpoints->calibrated_on == count && job < d->jobs->len;) {
@@ -135,7 +132,7 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     detector d = {.run = run,
                   .team = ulm_team_join(run->world, run->plan->teams),
                   .jobs = ULM_ARRAY(size_t),
-                  .shared = ulm_calibration_new(&study->imaging),
+                  .shared = ulm_survey_new(study),
                   .progress = ulm_progress_begin(run->listener, "finding bubbles")};
     for (size_t e = 0; e < study->n_ensembles; e++)
         g_array_append_vals(d.jobs, &e, study->ensembles[e].assigned);
@@ -154,7 +151,8 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     run->detected = d.jobs->len - (size_t)reused;
     g_array_unref(d.jobs);
 
-    ulm_calibration_clear(&d.shared);
+    run->screen = g_steal_pointer(&d.shared.screen);
+    ulm_survey_clear(&d.shared);
     ulm_workbench_clear(&d.bench);
     ulm_team_leave(&d.team);
     ulm_lap(&run->timer, ULM_STAGE_EXCHANGE);

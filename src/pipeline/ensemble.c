@@ -1,6 +1,7 @@
 #include "pipeline/ensemble.h"
 
 #include "analysis/images.h"
+#include "base/memory.h"
 #include "clutter/gpu_clutter.h"
 #include "compound/compound.h"
 #include "gpu/gpu.h"
@@ -8,13 +9,22 @@
 
 ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_plan *plan, MPI_Comm team,
                                 ulm_timer *timer) {
-    return (ulm_workbench){
-        ulm_source_new(study, timer), team, plan,
-        .findings = {ULM_ARRAY(ulm_point), 0, g_new(double, study->longest_ensemble)}};
+    return (ulm_workbench){ulm_source_new(study, timer),
+                           team,
+                           plan,
+                           .screen = ulm_screen_new(ulm_study_channels(study)),
+                           .registration = {ULM_ARRAY(ulm_pose)},
+                           .findings = {ULM_ARRAY(ulm_point), ULM_ARRAY(ulm_frame_motion), 0,
+                                        g_new(double, study->longest_ensemble)}};
 }
 
 void ulm_workbench_clear(ulm_workbench *bench) {
+    g_free(bench->screen);
+    ulm_depth_errors_clear(&bench->depth_errors);
+    g_free(bench->reference);
+    g_array_unref(bench->registration.poses);
     g_array_unref(bench->findings.points);
+    g_array_unref(bench->findings.motion);
     g_free(bench->findings.singular_values);
     for (size_t i = 0; i < ULM_IMAGES; i++)
         g_free(bench->findings.images[i]);
@@ -73,12 +83,72 @@ static ulm_status check_gpus(const ulm_workbench *bench, ulm_error *err) {
     return bench->source.has_gpu ? ulm_agree(bench->team, ulm_gpu_status(err), err) : ULM_OK;
 }
 
-ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error *err) {
+static void use_screen(ulm_workbench *bench, const ulm_screen *screen) {
+    const ulm_study *study = bench->source.study;
+    if (ulm_screens_act_alike(bench->screen, screen))
+        return;
+    g_free(bench->screen);
+    bench->screen = ulm_screen_copy(screen);
+    ulm_source_set_screen(&bench->source, screen);
+    ulm_depth_errors_clear(&bench->depth_errors);
+    bench->depth_errors = ulm_depth_errors_new(&study->first.acquisition, screen, &study->imaging);
+    g_clear_pointer(&bench->reference, g_free);
+    ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
+}
+
+/* Each rank makes its own, which is quicker than a frame's share of any ensemble's work. */
+static ulm_status make_reference(ulm_workbench *bench, size_t components, ulm_error *err) {
+    const ulm_study *study = bench->source.study;
+    ulm_volumes frame = {NULL, ulm_grid_box(&study->imaging.grid), 1, components};
+    const size_t key = ulm_key_frame(study->ensembles->frames, study->config.input.frame_rate_hz);
+    frame.iq = ULM_BUFFER(float complex, ulm_frame_stride(&frame));
+    const ulm_status status = ulm_agree(
+        bench->team, ulm_source_fill(&bench->source, study->ensembles, key, &frame, 1, err), err);
+    if (status == ULM_OK)
+        bench->reference = g_memdup2(frame.iq, ulm_box_voxels(frame.box) * sizeof *frame.iq);
+    g_free(frame.iq);
+    return status;
+}
+
+/* Without it, registration would follow the bubbles. */
+static bool tissue_dominates(const ulm_workbench *bench) {
+    double tissue = 0, rest = 0;
+    for (size_t k = 0; k < bench->field.frames; k++)
+        *(k < bench->tissue.count ? &tissue : &rest) +=
+            ulm_square(bench->findings.singular_values[k]);
+    return tissue > 10 * rest;
+}
+
+static ulm_status register_and_filter(ulm_workbench *bench, ulm_error *err) {
+    const ulm_study *study = bench->source.study;
+    const ulm_motion_choice motion = study->config.motion.method;
+    if (motion != ULM_MOTION_NONE)
+        ulm_register(&bench->field, &study->imaging, study->config.input.frame_rate_hz,
+                     bench->in_hand > 0 ? bench->reference : NULL, ulm_warp_kind_for(motion),
+                     &bench->registration);
+    ulm_lap(bench->source.timer, ULM_STAGE_MOTION);
+    ulm_clutter_options options = study->config.clutter;
+    options.frame_rate_hz = study->config.input.frame_rate_hz;
+    options.imaging = &study->imaging;
+    ULM_TRY(ulm_error_at(ulm_clutter_filter(&bench->field, &options, &bench->tissue,
+                                            bench->findings.singular_values, err),
+                         study->paths[study->ensembles[bench->in_hand].file], err));
+    bench->findings.clutter_rank = bench->tissue.count;
+    if (!tissue_dominates(bench))
+        g_array_set_size(bench->registration.poses, 0);
+    return ULM_OK;
+}
+
+ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, const ulm_screen *screen,
+                               ulm_error *err) {
     const ulm_study *study = bench->source.study;
     const ulm_beamform_needs needs = ulm_source_needs(study);
     ulm_field *field = &bench->field;
     if (!field->held)
         ULM_TRY(make_field(bench, needs.components, err));
+    use_screen(bench, screen);
+    if (ensemble > 0 && !bench->reference && study->config.motion.method != ULM_MOTION_NONE)
+        ULM_TRY(make_reference(bench, needs.components, err));
     bench->in_hand = ensemble;
     ulm_field_move(field, study->first.has_channels, false);
     ULM_TRY(ulm_field_fill(field, study->ensembles[ensemble].frames, needs.batch_frames,
@@ -88,10 +158,7 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error 
     ULM_TRY(check_gpus(bench, err));
     ulm_lap(bench->source.timer, ULM_STAGE_BEAMFORM);
     take_image(bench, ULM_B_MODE, ULM_LANE_FRAMES);
-    ULM_TRY(ulm_error_at(ulm_clutter_filter(field, &study->config.clutter, &bench->tissue,
-                                            bench->findings.singular_values, err),
-                         study->paths[study->ensembles[ensemble].file], err));
-    bench->findings.clutter_rank = bench->tissue.count;
+    ULM_TRY(register_and_filter(bench, err));
     if (needs.components > 1)
         ulm_field_move(field, false, true);
     ULM_TRY(check_gpus(bench, err));
@@ -104,17 +171,6 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error 
     }
     take_image(bench, ULM_POWER_DOPPLER, field->frames);
     return ULM_OK;
-}
-
-ulm_calibration ulm_calibrate_in_hand(ulm_workbench *bench) {
-    const ulm_study *study = bench->source.study;
-    const bool was_on_gpu = bench->field.held->on_gpu;
-    ulm_field_move(&bench->field, false, true);
-    const ulm_calibration own =
-        ulm_calibrate(&bench->field, &study->imaging, &study->config.localize);
-    ulm_field_move(&bench->field, was_on_gpu, false);
-    ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
-    return own;
 }
 
 static void report_localization(void *context, double fraction) {
@@ -140,6 +196,9 @@ ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *cal
         ulm_spots_to_points(&study->imaging, spots, points);
     }
     ulm_gather(bench->team, points);
+    ulm_correct_depths(&bench->depth_errors, points);
+    ulm_correct_motion(&bench->registration, &study->imaging, &study->config.motion, points,
+                       g_array_set_size(bench->findings.motion, (guint)bench->field.frames));
     g_array_sort(points, ulm_point_order);
     ulm_lap(bench->source.timer, ULM_STAGE_LOCALIZE);
     return check_gpus(bench, err);

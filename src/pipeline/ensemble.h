@@ -1,5 +1,6 @@
 /* One ensemble, from its samples to its points, on one team. */
 #pragma once
+#include "aberration/transmit.h"
 #include "formats/result.h"
 #include "pipeline/plan.h"
 #include "pipeline/source.h"
@@ -7,6 +8,7 @@
 /** What an ensemble gave, on the team's rank 0. */
 typedef struct {
     GArray *points; /* frames count from the ensemble's first */
+    GArray *motion; /* of ulm_frame_motion */
     size_t clutter_rank;
     double *singular_values;
     float *images[ULM_IMAGES]; /* mean powers, or NULL where they are not kept */
@@ -19,7 +21,12 @@ typedef struct {
     ulm_heartbeat *beat; /* hears the share of the ensemble that is done; may be NULL */
     void *context;
     const ulm_listener *listener; /* hears of the first ensemble only; may be NULL */
+    ulm_screen *screen;           /* that the source undoes */
+    ulm_depth_errors depth_errors;
+    float complex
+        *reference; /* the study's first key frame through that screen, once it is needed */
     size_t in_hand;
+    ulm_registration registration;
     ulm_field field;
     ulm_tissue tissue;
     ulm_findings findings;
@@ -32,7 +39,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_workbench, ulm_workbench_clear)
 
 /* These are collective on the team. The first comes before the others. */
 
-ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, ulm_error *err);
-ulm_calibration ulm_calibrate_in_hand(ulm_workbench *bench);
+ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, const ulm_screen *screen,
+                               ulm_error *err);
 ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration,
                                 ulm_error *err);

@@ -1,6 +1,6 @@
 #include "pipeline/estimate.h"
 
-#include "pipeline/ensemble.h"
+#include "pipeline/survey.h"
 
 enum { TRIAL_FRAMES = 48 };
 
@@ -24,15 +24,16 @@ static ulm_status try_frames(const ulm_study *study, rates *found, ulm_error *er
     g_auto(ulm_workbench) bench = ulm_workbench_new(&trial, &plan, MPI_COMM_SELF, &timer);
     ULM_TRY(ulm_source_choose_device(&bench.source, MPI_COMM_SELF, NULL, err));
     timer = ulm_timer_start();
-    ULM_TRY(ulm_load_and_filter(&bench, 0, err));
-    g_auto(ulm_calibration) calibration = ulm_calibrate_in_hand(&bench);
-    ULM_TRY(ulm_localize_in_hand(&bench, &calibration, err));
+    g_auto(ulm_survey) survey = {0};
+    ULM_TRY(ulm_survey_ensemble(&bench, 0, &survey, err));
+    ULM_TRY(ulm_localize_in_hand(&bench, &survey.calibration, err));
     *found = (rates){0, ulm_stage_seconds(&timer, ULM_STAGE_CALIBRATE),
                      (double)bench.findings.points->len / (double)ensemble.frames};
     for (ulm_stage stage = 0; stage < ULM_STAGES; stage++)
         if (stage != ULM_STAGE_CALIBRATE &&
             stage != ULM_STAGE_EXCHANGE) /* alone, that only allocates */
-            found->seconds_per_frame += ulm_stage_seconds(&timer, stage) / (double)ensemble.frames;
+            found->seconds_per_frame += ulm_stage_seconds(&timer, stage) / (double)ensemble.frames /
+                                        (stage == ULM_STAGE_LOCALIZE ? 1 : survey.loads);
     return ULM_OK;
 }
 

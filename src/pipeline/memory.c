@@ -1,5 +1,5 @@
 /* Frames in the caller's memory to tracks, with no files. All ranks work as one team. */
-#include "pipeline/ensemble.h"
+#include "pipeline/survey.h"
 #include "track/tracker.h"
 
 static ulm_status array_of(const ulm_samples *samples, ulm_array **array, ulm_error *err) {
@@ -14,16 +14,14 @@ static ulm_status array_of(const ulm_samples *samples, ulm_array **array, ulm_er
 
 static ulm_status track_study(ulm_workbench *bench, GArray *tracks, ulm_error *err) {
     const ulm_study *study = bench->source.study;
-    g_auto(ulm_calibration) calibration = {0};
+    g_auto(ulm_survey) survey = {0};
     g_autoptr(ulm_tracker) tracker = ulm_tracker_new(&study->config.track);
     for (size_t e = 0; e < study->n_ensembles; e++) {
         const ulm_ensemble *ensemble = &study->ensembles[e];
-        ULM_TRY(ulm_load_and_filter(bench, e, err));
-        if (!ulm_calibration_is_sound(&calibration)) {
-            ulm_calibration_clear(&calibration);
-            calibration = ulm_calibrate_in_hand(bench);
-        }
-        ULM_TRY(ulm_localize_in_hand(bench, &calibration, err));
+        ULM_TRY(ulm_calibration_is_sound(&survey.calibration)
+                    ? ulm_load_and_filter(bench, e, survey.screen, err)
+                    : ulm_survey_ensemble(bench, e, &survey, err));
+        ULM_TRY(ulm_localize_in_hand(bench, &survey.calibration, err));
         GArray *points = bench->findings.points;
         ulm_shift_points(points, ensemble->first_frame);
         const ulm_tracker_input input = {

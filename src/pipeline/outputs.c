@@ -100,6 +100,27 @@ static ulm_status write_maps(const outputs *o, hid_t file, ulm_error *err) {
     return ULM_OK;
 }
 
+/* Ranks hold consecutive ensembles, so their frames arrive in order. */
+static ulm_status gather_motion(const outputs *o, ulm_error *err) {
+    const ulm_study *study = o->run->study;
+    const ulm_frame_motion unused = {{NAN, NAN, NAN}, {NAN, NAN, NAN}};
+    GArray *frames = o->header->motion;
+    size_t first = 0, end = 0;
+    ulm_my_chosen(o->run, &first, &end);
+    const size_t past = end < study->n_chosen ? study->chosen[end] : study->n_ensembles;
+    ulm_status status = ULM_OK;
+    for (size_t e = first ? study->chosen[MIN(first, study->n_chosen - 1)] : 0;
+         first < end && e < past && status == ULM_OK; e++) {
+        if (study->ensembles[e].chosen)
+            status = ulm_load_motion(o->run->checkpoints, e, frames, err);
+        for (size_t f = 0; !study->ensembles[e].chosen && f < study->ensembles[e].frames; f++)
+            g_array_append_val(frames, unused);
+    }
+    ULM_TRY(ulm_agree(o->run->world, status, err));
+    ulm_gather(o->run->world, frames);
+    return ULM_OK;
+}
+
 static ulm_status sign(const outputs *o, hid_t file, ulm_error *err) {
     ulm_running *run = o->run;
     ulm_lap(&run->timer, ULM_STAGE_WRITE);
@@ -115,13 +136,15 @@ static ulm_status fill(const outputs *o, ulm_frames_file *file, ulm_error *err) 
     ULM_TRY(
         ulm_agree(world, file->file >= 0 ? write_images(o->run, file->file, err) : ULM_OK, err));
     ULM_TRY(write_maps(o, file->file, err));
+    ULM_TRY(gather_motion(o, err));
     return sign(o, file->file, err);
 }
 
 static ulm_status write_pages(const outputs *o, const char *folder, ulm_error *err) {
     /* Not the keys that say where and on what it ran. */
-    const char *const keys[] = {"input.",    "probe.", "grid.", "beamform.", "clutter.",
-                                "localize.", "track.", "map.",  NULL};
+    const char *const keys[] = {"input.",      "probe.",  "grid.",    "beamform.",
+                                "aberration.", "motion.", "clutter.", "localize.",
+                                "track.",      "map.",    NULL};
     g_autofree char *settings = ulm_params_text(&ulm_config_table, &o->run->study->config, keys);
     g_autofree char *settings_path = g_build_filename(folder, "used-settings.yaml", NULL);
     g_autofree char *page = ulm_report_page(o->header, o->projections);

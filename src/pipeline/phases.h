@@ -12,6 +12,7 @@ typedef struct {
     const ulm_plan *plan;
     ulm_checkpoints *checkpoints;
     ulm_timer timer;
+    ulm_screen *screen; /* the study's, once it is calibrated */
     bool on_gpu;
     size_t detected; /* ensembles, by all teams in this run */
 } ulm_running;

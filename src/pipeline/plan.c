@@ -29,7 +29,8 @@ static double working_bytes(const ulm_study *study, const ulm_blocks *blocks, in
     const ulm_beamform_needs needs = ulm_source_needs(study);
     const double outbox = voxels * (team_size - 1) / team_size * sizeof(float complex) *
                           (double)(needs.components * needs.batch_frames);
-    return program_bytes + ULM_IMAGES * sizeof(float) * voxels + needs.bytes + outbox +
+    const double reference = study->n_ensembles > 1 ? voxels * sizeof(float complex) : 0;
+    return program_bytes + reference + ULM_IMAGES * sizeof(float) * voxels + needs.bytes + outbox +
            ulm_clutter_bytes(study->longest_ensemble) +
            ulm_localize_bytes(&study->imaging, &study->config.localize, blocks, team_size);
 }

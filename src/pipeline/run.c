@@ -1,4 +1,5 @@
 /* The main job. */
+#include "analysis/corrections.h"
 #include "base/files.h"
 #include "pipeline/estimate.h"
 #include "pipeline/phases.h"
@@ -13,6 +14,10 @@ static void tell_outcome(const ulm_listener *listener, const ulm_result_header *
     for (guint rank = 0; rank < header->records->len; rank++)
         peak_bytes =
             fmax(peak_bytes, g_array_index(header->records, ulm_rank_record, rank).peak_bytes);
+    g_autofree char *screen = ulm_screen_words(header), *motion = ulm_motion_words(header);
+    if (header->screen->count > 0)
+        ulm_say(listener, "aberration: %s", screen);
+    ulm_say(listener, "motion: %s", motion);
     ulm_say(listener, "found %zu localizations and %zu tracks", header->points, header->tracks);
     ulm_say(listener, "seconds: %s", times->str);
     ulm_say(listener, "memory: at most %.3g GB a rank", peak_bytes / 1e9);
@@ -28,7 +33,7 @@ static ulm_status track_and_write(ulm_running *run, const char *source, const ch
     g_autofree char *settings = ulm_params_text(&ulm_config_table, &study->config, NULL);
     g_autofree char *inputs = g_strjoinv("\n", study->identities);
     g_autofree ulm_ensemble_record *ensembles = g_new(ulm_ensemble_record, study->n_ensembles);
-    g_autoptr(GArray) records = ULM_ARRAY(ulm_rank_record);
+    g_autoptr(GArray) records = ULM_ARRAY(ulm_rank_record), motion = ULM_ARRAY(ulm_frame_motion);
     for (size_t e = 0; e < study->n_ensembles; e++)
         ensembles[e] = (ulm_ensemble_record){
             (int64_t)study->ensembles[e].first_frame, (int64_t)counts[e].clutter_rank,
@@ -48,7 +53,10 @@ static ulm_status track_and_write(ulm_running *run, const char *source, const ch
                                 .teams = run->plan->teams,
                                 .blocks = run->plan->blocks.count,
                                 .detected = run->detected,
-                                .records = records};
+                                .records = records,
+                                .motion = motion,
+                                .screen = run->screen,
+                                .acquisition = &study->first.acquisition};
     g_auto(ulm_map) map =
         ulm_map_new(&header.map_grid, study->scratch_folder, ULM_MAP_VOXELS_IN_MEMORY);
     ULM_TRY(ulm_draw_tracks(run, &map, err));
@@ -102,7 +110,9 @@ ulm_status ulm_run(MPI_Comm comm, const ulm_settings *configuration, const char 
         ulm_remove_old_drafts(checkpoints.folder);
     }
     ulm_lap(&run.timer, ULM_STAGE_READ);
-    ULM_TRY(ulm_detect_points(&run, err));
+    const ulm_status detected = ulm_detect_points(&run, err);
+    g_autofree ulm_screen *screen G_GNUC_UNUSED = run.screen;
+    ULM_TRY(detected);
     if (!ulm_is_array_task(&study.config))
         return track_and_write(&run, configuration->source, folder, err);
     ulm_say(run.listener, "saved this task's points; once all have, run without parallel.task");

@@ -7,6 +7,7 @@
 #include "pipeline/plan.h"
 #include "simulate/flow.h"
 #include "simulate/simulator.h"
+#include "simulate/tree.h"
 
 static ulm_status write_frames(const ulm_scanner *scanner, const GArray *truth,
                                const ulm_frames_file *file, const ulm_listener *listener,
@@ -45,7 +46,7 @@ static ulm_status check_size(MPI_Comm comm, const ulm_scanner *scanner, ulm_erro
     const double limit = ulm_memory_limit(comm, NAN);
     const double bytes =
         (ULM_TISSUE_POSES + 2.0) * (double)ulm_frame_samples(a) * sizeof(float complex) +
-        3 * scene->bubbles * scene->frames * sizeof(ulm_truth_row);
+        3 * (scene->bubbles + scene->outside_bubbles) * scene->frames * sizeof(ulm_truth_row);
     if (a->n_waves > ULM_MOST_WAVES || a->n_samples > ULM_MOST_SAMPLES || bytes > limit)
         return ulm_refuse(err,
                           "the scene has %zu firings of %zu samples and needs %.3g GB of memory a "
@@ -53,6 +54,17 @@ static ulm_status check_size(MPI_Comm comm, const ulm_scanner *scanner, ulm_erro
                           a->n_waves, a->n_samples, bytes / 1e9, ULM_MOST_WAVES, ULM_MOST_SAMPLES,
                           limit / 1e9);
     return ULM_OK;
+}
+
+static ulm_status create_file(MPI_Comm comm, const char *path, const ulm_scanner *scanner,
+                              ulm_frames_file *file, ulm_error *err) {
+    const double sound_speed_m_s = scanner->scene->stated_sound_speed_m_s;
+    ulm_acquisition stated = scanner->acquisition;
+    g_autofree ulm_wave *waves = stated.waves =
+        g_memdup2(stated.waves, stated.n_waves * sizeof *waves);
+    for (size_t w = 0; w < stated.n_waves && !isnan(sound_speed_m_s); w++)
+        stated.sound_speed_m_s = waves[w].sound_speed_m_s = sound_speed_m_s;
+    return ulm_uff_create(comm, path, &stated, (size_t)scanner->scene->frames, file, err);
 }
 
 ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *settings, const char *folder,
@@ -63,19 +75,21 @@ ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *settings, const char 
     ULM_TRY(ulm_scene_check(scene, err));
     g_auto(ulm_scanner) scanner = ulm_scanner_new(scene);
     ULM_TRY(check_size(comm, &scanner, err));
-    ULM_TRY(ulm_make_shared_folder(comm, folder, err));
 
     const double wavelength_m = ulm_wavelength(&scanner.acquisition);
-    g_auto(ulm_truth) truth = {.rows = ulm_simulate_flow(scene),
+    g_auto(ulm_truth) truth = {.rows = scene->tree_path ? ULM_ARRAY(ulm_truth_row)
+                                                        : ulm_simulate_flow(scene),
                                .wavelength_m = wavelength_m,
                                .frame_rate_hz = scene->frame_rate_hz,
                                .step_m = isnan(scene->step_m) ? wavelength_m / 2 : scene->step_m,
                                .frames = scene->frames};
     memcpy(truth.region_m, scene->region_m, sizeof truth.region_m);
+    if (scene->tree_path)
+        ULM_TRY(ulm_agree(comm, ulm_simulate_tree(scene, truth.rows, err), err));
+    ULM_TRY(ulm_make_shared_folder(comm, folder, err));
     g_autofree char *path = g_build_filename(folder, "channels.uff", NULL);
     ulm_frames_file file;
-    ulm_status status =
-        ulm_uff_create(comm, path, &scanner.acquisition, (size_t)scene->frames, &file, err);
+    ulm_status status = create_file(comm, path, &scanner, &file, err);
     if (status == ULM_OK)
         status = write_frames(&scanner, truth.rows, &file, listener, err);
     ULM_TRY(ulm_frames_file_close(&file, status, err));

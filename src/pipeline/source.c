@@ -57,6 +57,7 @@ ulm_status ulm_source_choose_device(ulm_source *source, MPI_Comm world,
 void ulm_source_clear(ulm_source *source) {
     leave_gpu(source);
     ulm_recording_clear(&source->opened);
+    g_clear_pointer(&source->equalizer, ulm_equalizer_free);
     g_clear_pointer(&source->beamformer, ulm_beamformer_free);
 }
 
@@ -64,15 +65,27 @@ static ulm_recording *recording_of(ulm_source *source) {
     return source->study->only ? source->study->only : &source->opened;
 }
 
-static ulm_status read_channels(void *context, ulm_channel_request request, ulm_channel_view *view,
-                                ulm_error *err) {
+ulm_status ulm_source_read_channels(void *context, ulm_channel_request request,
+                                    ulm_channel_view *view, ulm_error *err) {
     ulm_source *source = context;
     request.first_frame += source->first_in_file;
-    ulm_lap(source->timer, ULM_STAGE_BEAMFORM);
-    ULM_SPEND_ON(ULM_STORING);
-    const ulm_status status = ulm_recording_read_channels(recording_of(source), request, view, err);
-    ulm_lap(source->timer, ULM_STAGE_READ);
-    return status;
+    ulm_lap(source->timer, source->stage);
+    {
+        ULM_SPEND_ON(ULM_STORING);
+        ULM_TRY(ulm_recording_read_channels(recording_of(source), request, view, err));
+        ulm_lap(source->timer,
+                source->stage == ULM_STAGE_BEAMFORM ? ULM_STAGE_READ : source->stage);
+    }
+    if (source->equalizer)
+        ulm_equalize(source->equalizer, request.frames, view);
+    return ULM_OK;
+}
+
+void ulm_source_set_screen(ulm_source *source, const ulm_screen *screen) {
+    const ulm_screen_summary summary = ulm_screen_summarize(screen);
+    g_clear_pointer(&source->equalizer, ulm_equalizer_free);
+    if (summary.rms_delay_s > 0 || summary.weighted > 0)
+        source->equalizer = ulm_equalizer_new(&source->study->first.acquisition, screen);
 }
 
 static ulm_status beamform(ulm_source *source, const ulm_volumes *targets, size_t n_targets,
@@ -80,11 +93,12 @@ static ulm_status beamform(ulm_source *source, const ulm_volumes *targets, size_
     if (!source->beamformer && !source->has_gpu)
         source->beamformer = ulm_beamformer_new(&source->study->beamforming);
     const size_t first = source->first_in_file;
-    const ulm_status status = source->has_gpu
-                                  ? ulm_gpu_beamformer_run(source->gpu_beamformer, read_channels,
-                                                           source, first, targets, n_targets, err)
-                                  : ulm_beamformer_run(source->beamformer, read_channels, source,
-                                                       first, targets, n_targets, err);
+    source->stage = ULM_STAGE_BEAMFORM;
+    const ulm_status status =
+        source->has_gpu ? ulm_gpu_beamformer_run(source->gpu_beamformer, ulm_source_read_channels,
+                                                 source, first, targets, n_targets, err)
+                        : ulm_beamformer_run(source->beamformer, ulm_source_read_channels, source,
+                                             first, targets, n_targets, err);
     ulm_lap(source->timer, ULM_STAGE_BEAMFORM);
     return status;
 }
@@ -126,6 +140,12 @@ static ulm_status open_file(ulm_source *source, const ulm_ensemble *ensemble, ul
         recording->frames < ensemble->first_in_file + ensemble->frames)
         return ulm_refuse(err, "%s: changed while the job ran", path);
     return ULM_OK;
+}
+
+ulm_status ulm_source_turn_to(ulm_source *source, const ulm_ensemble *ensemble, ulm_error *err) {
+    source->first_in_file = ensemble->first_in_file;
+    source->stage = ULM_STAGE_CALIBRATE;
+    return open_file(source, ensemble, err);
 }
 
 ulm_status ulm_source_fill(ulm_source *source, const ulm_ensemble *ensemble, size_t first,

@@ -1,14 +1,17 @@
 /* Gives a study's volumes, by beamforming or by reading them, with one file open at a time. */
 #pragma once
 #include "base/progress.h"
+#include "beamform/equalizer.h"
 #include "beamform/gpu_beamformer.h"
 #include "pipeline/study.h"
 
 typedef struct {
     const ulm_study *study;
     ulm_timer *timer;
-    ulm_recording opened; /* if the study has several files */
-    size_t first_in_file; /* of the batch in hand */
+    ulm_stage stage;          /* that is reading the channels */
+    ulm_recording opened;     /* if the study has several files */
+    size_t first_in_file;     /* of the batch in hand */
+    ulm_equalizer *equalizer; /* NULL if the screen changes nothing */
     ulm_beamformer *beamformer;
     ulm_gpu_beamformer *gpu_beamformer;
     bool has_gpu;
@@ -32,3 +35,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_source, ulm_source_clear)
 /** Fills the targets with frames of an ensemble, from its frame `first` on. */
 ulm_status ulm_source_fill(ulm_source *source, const ulm_ensemble *ensemble, size_t first,
                            const ulm_volumes *targets, size_t n_targets, ulm_error *err);
+
+/** Makes ulm_source_read_channels() count frames from the start of this ensemble. */
+ulm_status ulm_source_turn_to(ulm_source *source, const ulm_ensemble *ensemble, ulm_error *err);
+ulm_channel_source ulm_source_read_channels;
+
+/** From now on, the samples come with this screen undone. */
+void ulm_source_set_screen(ulm_source *source, const ulm_screen *screen);

@@ -41,6 +41,11 @@ ulm_status ulm_study_of_array(MPI_Comm comm, const ulm_config *config, ulm_array
 void ulm_study_clear(ulm_study *study);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_study, ulm_study_clear)
 
+/** The elements that a screen has. */
+static inline size_t ulm_study_channels(const ulm_study *study) {
+    return study->first.has_channels ? study->first.acquisition.n_elements : 0;
+}
+
 /** Where a run into this folder saves its work; released with g_free(). */
 static inline char *ulm_work_folder(const char *output_folder) {
     return g_build_filename(output_folder, "work", NULL);

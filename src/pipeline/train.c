@@ -1,6 +1,6 @@
 /* The training job: where the weights start, what they learn on, and saving as it goes. */
 #include "localize/detector.h"
-#include "pipeline/ensemble.h"
+#include "pipeline/survey.h"
 
 #include <glib/gstdio.h>
 
@@ -30,11 +30,11 @@ static ulm_status measure(MPI_Comm comm, const ulm_settings *from, ulm_calibrati
     ULM_TRY(ulm_study_open(comm, &config, &study, err));
     ULM_TRY(ulm_make_plan(comm, &study, &plan, err));
     g_auto(ulm_workbench) bench = ulm_workbench_new(&study, &plan, comm, &timer);
-    for (size_t e = 0; e < study.n_ensembles && !ulm_calibration_is_sound(calibration); e++) {
-        ULM_TRY(ulm_load_and_filter(&bench, e, err));
-        ulm_calibration_clear(calibration);
-        *calibration = ulm_calibrate_in_hand(&bench);
-    }
+    g_auto(ulm_survey) survey = {0};
+    for (size_t e = 0; e < study.n_ensembles && !ulm_calibration_is_sound(&survey.calibration); e++)
+        ULM_TRY(ulm_survey_ensemble(&bench, e, &survey, err));
+    *calibration = survey.calibration;
+    survey.calibration = (ulm_calibration){0};
     if (!ulm_calibration_is_sound(calibration))
         return ulm_refuse(err, "%s: too few bright bubbles to measure the PSF on", study.paths[0]);
     ULM_TRY(ulm_localize_in_hand(&bench, calibration, err));

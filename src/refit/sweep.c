@@ -17,11 +17,6 @@ typedef struct {
     ulm_reading *readings; /* for each bead */
 } sweeper;
 
-static ulm_canvas bare_canvas(ulm_box box) {
-    const size_t row = (size_t)box.size[ULM_X], plane = row * (size_t)box.size[ULM_Y];
-    return (ulm_canvas){box, {1, box.size[ULM_Y] > 1 ? row : 0, box.size[ULM_Z] > 1 ? plane : 0}};
-}
-
 /* What the block's own voxels add to the volume at a point; false if nothing. */
 static bool sample_block(const sweeper *s, const ulm_volumes *block, size_t frame,
                          const double at[3], ulm_local_shape *shape) {
@@ -36,13 +31,13 @@ static bool sample_block(const sweeper *s, const ulm_volumes *block, size_t fram
     }
     const ulm_box part = ulm_box_overlap(taps, block->box);
     if (ulm_box_voxels(part) == ulm_box_voxels(taps)) {
-        const ulm_canvas canvas = bare_canvas(block->box);
+        const ulm_canvas canvas = ulm_bare_canvas(block->box);
         ulm_canvas_sample(s->kernels, &canvas, ulm_volume(block, frame, 0), at, shape);
         return true;
     }
     float complex patch[ULM_TAPS * ULM_TAPS * ULM_TAPS] = {0};
     ulm_box_copy(part, ulm_volume(block, frame, 0), block->box, patch, taps);
-    const ulm_canvas canvas = bare_canvas(taps);
+    const ulm_canvas canvas = ulm_bare_canvas(taps);
     ulm_canvas_sample(s->kernels, &canvas, patch, at, shape);
     return true;
 }

@@ -8,8 +8,15 @@ typedef struct {
     float complex gain; /* the carrier's phase included */
 } leg;
 
-static leg leg_of(const ulm_acquisition *a, double time_s, double amplitude) {
-    const double cycles = a->center_frequency_hz * time_s;
+/* Adds what the screen and the medium do to it. */
+static leg leg_of(const ulm_scanner *s, double path_m, double start_s, double screen,
+                  double amplitude) {
+    const ulm_scene *scene = s->scene;
+    const double time_s = start_s + path_m / scene->sound_speed_m_s + scene->aberration_s * screen;
+    const double decibels = scene->amplitude_screen_db * screen -
+                            scene->attenuation_db_m_hz * scene->center_frequency_hz * path_m;
+    amplitude *= decibels != 0 ? pow(10, decibels / 20) : 1;
+    const double cycles = scene->center_frequency_hz * time_s;
     const float radians = (float)(2 * M_PI * (cycles - (double)(int64_t)cycles));
     return (leg){time_s, (float)amplitude * (cosf(radians) - I * sinf(radians))};
 }
@@ -35,8 +42,7 @@ static leg outward(const ulm_scanner *s, size_t w, const double point_m[3]) {
                       erf((start_m[k] - span_m[1]) / penumbra_m)) /
                      2;
     }
-    return leg_of(a, path_m / a->sound_speed_m_s - wave->delay_s + ulm_screen_delay(s, start_m),
-                  amplitude);
+    return leg_of(s, path_m, -wave->delay_s, ulm_screen_height(s, start_m), amplitude);
 }
 
 static leg inward(const ulm_scanner *s, size_t e, const double point_m[3]) {
@@ -56,7 +62,7 @@ static leg inward(const ulm_scanner *s, size_t e, const double point_m[3]) {
             (float)(M_PI * element->size_m[1 - along] / ulm_wavelength(a) * offset_m[k] / range_m);
         amplitude *= phase != 0 ? sinf(phase) / phase : 1;
     }
-    return leg_of(a, range_m / a->sound_speed_m_s + s->screen_s[e], amplitude);
+    return leg_of(s, range_m, 0, s->screen[e], amplitude);
 }
 
 static void add_pulse(const ulm_scanner *s, double time_s, float complex gain,
@@ -74,25 +80,28 @@ static void add_pulse(const ulm_scanner *s, double time_s, float complex gain,
         trace[first + t] += gain * (row[t] + rest * (row[taps + t] - row[t]));
 }
 
-void ulm_add_echo(const ulm_scanner *s, const double position_m[3], const double velocity_m_s[3],
-                  double strength, float complex *frame) {
+void ulm_add_echo(const ulm_scanner *s, const ulm_scatterer *from, float complex *frame) {
     const ulm_acquisition *a = &s->acquisition;
-    const bool moving = !isnan(a->firing_rate_hz) && ulm_length(velocity_m_s) > 0;
+    const bool moving = !isnan(a->firing_rate_hz) && ulm_length(from->velocity_m_s) > 0;
     g_autofree leg *returns = g_new0(leg, a->n_elements);
     for (size_t w = 0; w < a->n_waves; w++) {
         const double time_s =
             moving ? ((double)w - (double)(a->n_waves - 1) / 2) / a->firing_rate_hz : 0;
         double point_m[3];
         ULM_EACH_AXIS (k)
-            point_m[k] = position_m[k] + s->scene->shift_m[k] + time_s * velocity_m_s[k];
+            point_m[k] =
+                from->position_m[k] + s->scene->shift_m[k] + time_s * from->velocity_m_s[k];
         const leg out = outward(s, w, point_m);
+        const size_t pulse = w % s->scene->pulses.count;
+        const float complex sent =
+            (float)from->strength * out.gain *
+            (from->responses ? from->responses[pulse] : (float)s->scene->pulses.values[pulse]);
         for (size_t e = 0; e < a->n_elements; e++) {
             if (!s->hears[w * a->n_elements + e])
                 continue;
             if (moving || returns[e].time_s == 0)
                 returns[e] = inward(s, e, point_m);
-            add_pulse(s, out.time_s + returns[e].time_s,
-                      (float)strength * out.gain * returns[e].gain,
+            add_pulse(s, out.time_s + returns[e].time_s, sent * returns[e].gain,
                       frame + (w * a->n_elements + e) * a->n_samples);
         }
     }

@@ -1,7 +1,5 @@
 #include "simulate/flow.h"
 
-#include "base/random.h"
-
 enum { STATIONS = 512 };
 
 /* A cubic Bezier curve from one face of the region to the opposite one. */
@@ -83,8 +81,10 @@ typedef struct {
     GArray *rows;
 } flow;
 
-static double exponential(flow *f) {
-    return -log(ulm_uniform(&f->random, 0, 1));
+double ulm_draw_strength(const ulm_scene *scene, ulm_random *random) {
+    const double strength = exp(scene->strength_sigma * ulm_normal(random));
+    ulm_random own = ulm_random_stream(random->state, 0);
+    return strength * pow(10, scene->strength_range_db * ulm_uniform(&own, -0.5, 0.5) / 20);
 }
 
 /* It is at `start_m` in frame `born`, and sounds until frame `gone`. */
@@ -95,9 +95,8 @@ static void add_bubble(flow *f, const vessel *v, double start_m, double born, do
     const double offset_m[2] = {creal(offset), cimag(offset)};
     const double speed_m_s = v->peak_speed_m_s * (1 - r * r);
     const double swing_m = scene->pulsatility * speed_m_s / (2 * M_PI * ULM_HEART_RATE_HZ);
-    double strength = exp(scene->strength_sigma * ulm_normal(&f->random));
-    ulm_random own = ulm_random_stream(f->random.state, 0);
-    strength *= pow(10, scene->strength_range_db * ulm_uniform(&own, -0.5, 0.5) / 20);
+    const double strength = ulm_draw_strength(scene, &f->random);
+    ulm_random own = ulm_random_stream(f->random.state, 1);
     const double step_m = speed_m_s / scene->frame_rate_hz, last = fmin(gone, scene->frames);
     const double arrival = born + (start_m + swing_m < 0 ? -(start_m + swing_m) / step_m : 0);
     ulm_truth_row row = {f->bubbles++, (int64_t)ceil(CLAMP(arrival, 0, scene->frames))};
@@ -128,16 +127,17 @@ static void fill_vessel(flow *f, const vessel *v) {
     const double upstream_m = v->peak_speed_m_s * frames / scene->frame_rate_hz;
     const double spacing_m = length_m * scene->vessels / scene->bubbles;
     for (double start_m = length_m;
-         life == 0 && (start_m -= spacing_m * exponential(f)) > -upstream_m;)
+         life == 0 && (start_m -= spacing_m * ulm_exponential(&f->random)) > -upstream_m;)
         add_bubble(f, v, start_m, 0, INFINITY);
     const double between = life * spacing_m / (length_m + upstream_m);
-    for (double born = -frames; life > 0 && (born += between * exponential(f)) < scene->frames;) {
+    for (double born = -frames;
+         life > 0 && (born += between * ulm_exponential(&f->random)) < scene->frames;) {
         const double start_m = ulm_uniform(&f->random, -upstream_m, length_m);
-        add_bubble(f, v, start_m, born, born + life * exponential(f));
+        add_bubble(f, v, start_m, born, born + life * ulm_exponential(&f->random));
     }
 }
 
-static int by_frame(const void *a, const void *b) {
+int ulm_truth_order(const void *a, const void *b) {
     return ULM_ORDER(((const ulm_truth_row *)a)->frame, ((const ulm_truth_row *)b)->frame);
 }
 
@@ -154,6 +154,16 @@ GArray *ulm_simulate_flow(const ulm_scene *scene) {
         }
         fill_vessel(&f, &v);
     }
-    g_array_sort(f.rows, by_frame);
+    g_array_sort(f.rows, ulm_truth_order);
     return f.rows;
+}
+
+GArray *ulm_simulate_outside_flow(const ulm_scene *scene) {
+    const double gap_m = 5e-4, *span_m = scene->region_m[ULM_X];
+    ulm_scene beside = *scene;
+    beside.region_m[ULM_X][0] = span_m[1] + gap_m;
+    beside.region_m[ULM_X][1] = 2 * span_m[1] - span_m[0] + gap_m;
+    beside.bubbles = scene->outside_bubbles;
+    beside.seed = ~scene->seed;
+    return ulm_simulate_flow(&beside);
 }

@@ -42,7 +42,8 @@ static void choose_elements(ulm_scanner *s, size_t w) {
     const ulm_scene *scene = s->scene;
     ulm_acquisition *a = &s->acquisition;
     int pair[2] = {0, 0};
-    panel_pair(scene->firings_per_angle, (int)w % scene->firings_per_angle, pair);
+    panel_pair(scene->firings_per_angle, (int)(w / scene->pulses.count) % scene->firings_per_angle,
+               pair);
     for (int k = 0; k < 2; k++) {
         s->apertures_m[w][k][0] = INFINITY;
         s->apertures_m[w][k][1] = -INFINITY;
@@ -82,14 +83,14 @@ static void choose_samples(const ulm_scene *scene, ulm_acquisition *a) {
     a->n_samples = (size_t)ceil((last_s - a->first_sample_s) * a->sampling_frequency_hz) + 1;
 }
 
-double ulm_screen_delay(const ulm_scanner *s, const double point_m[2]) {
-    if (s->screen_gain_s == 0)
+double ulm_screen_height(const ulm_scanner *s, const double point_m[2]) {
+    if (s->screen_gain == 0)
         return 0;
     const double at[3] = {point_m[0] * 1e3, point_m[1] * 1e3, 1};
     double height = -ulm_dot(s->screen_plane, at);
     for (int i = 0; i < ULM_SCREEN_RIPPLES; i++)
         height += cos(ulm_dot(s->ripples[i], at));
-    return s->screen_gain_s * height;
+    return s->screen_gain * height;
 }
 
 /* Smooth over 2 mm, and with no mean or tilt, which would displace the image. */
@@ -99,24 +100,26 @@ static void make_screen(ulm_scanner *s) {
     for (int i = 0; i < 3 * ULM_SCREEN_RIPPLES; i++)
         s->ripples[i / 3][i % 3] =
             i % 3 < 2 ? ulm_normal(&random) : ulm_uniform(&random, 0, 2 * M_PI);
-    s->screen_gain_s = 1;
+    s->screen_gain = 1;
     double normal[9] = {1e-9, 0, 0, 0, 1e-9}, plane[3] = {0}, power = 1e-30;
     for (const ulm_element *e = a->elements; e < a->elements + a->n_elements; e++) {
         const double at[3] = {e->position_m[0] * 1e3, e->position_m[1] * 1e3, 1};
         for (int i = 0; i < 9; i++)
             normal[i] += at[i / 3] * at[i % 3];
         ULM_EACH_AXIS (k)
-            plane[k] += at[k] * ulm_screen_delay(s, e->position_m);
+            plane[k] += at[k] * ulm_screen_height(s, e->position_m);
     }
     if (ulm_cholesky(3, normal))
         ulm_cholesky_solve(3, normal, plane);
     memcpy(s->screen_plane, plane, sizeof plane);
     for (size_t e = 0; e < a->n_elements; e++)
-        power += ulm_square(ulm_screen_delay(s, a->elements[e].position_m)) / (double)a->n_elements;
-    s->screen_gain_s = s->scene->aberration_s / sqrt(power);
-    s->screen_s = g_new(double, a->n_elements);
+        power +=
+            ulm_square(ulm_screen_height(s, a->elements[e].position_m)) / (double)a->n_elements;
+    s->screen_gain =
+        (s->scene->aberration_s > 0 || s->scene->amplitude_screen_db > 0) / sqrt(power);
+    s->screen = g_new(double, a->n_elements);
     for (size_t e = 0; e < a->n_elements; e++)
-        s->screen_s[e] = ulm_screen_delay(s, a->elements[e].position_m);
+        s->screen[e] = ulm_screen_height(s, a->elements[e].position_m);
 }
 
 /* A Gaussian pulse. Row p is for a peak p / PHASES of a sample after tap (taps / 2 - 1). */
@@ -135,7 +138,8 @@ static void make_envelope(ulm_scanner *s) {
 }
 
 ulm_scanner ulm_scanner_new(const ulm_scene *scene) {
-    const size_t n = (size_t)scene->elements, firings = (size_t)scene->firings_per_angle;
+    const size_t n = (size_t)scene->elements,
+                 firings = (size_t)scene->firings_per_angle * scene->pulses.count;
     const size_t channels[] = {
         [ULM_MATRIX_PROBE] = n * n, [ULM_ROW_COLUMN_PROBE] = 2 * n, [ULM_LINEAR_PROBE] = n};
     const double usual_rate_hz = (scene->rf ? 4 : 1) * scene->center_frequency_hz;
@@ -171,6 +175,6 @@ void ulm_scanner_clear(ulm_scanner *s) {
     ulm_acquisition_clear(&s->acquisition);
     g_free(s->hears);
     g_free(s->apertures_m);
-    g_free(s->screen_s);
+    g_free(s->screen);
     g_free(s->envelope);
 }

@@ -10,8 +10,8 @@ typedef struct {
     ulm_acquisition acquisition;
     bool *hears;                 /* (wave, element) */
     double (*apertures_m)[2][2]; /* per wave: the spans of x and y that fire */
-    double ripples[ULM_SCREEN_RIPPLES][3], screen_plane[3], screen_gain_s;
-    double *screen_s; /* at each element */
+    double ripples[ULM_SCREEN_RIPPLES][3], screen_plane[3], screen_gain;
+    double *screen; /* ulm_screen_height() at each element */
     size_t taps;
     float *envelope; /* (fraction of a sample, tap) */
 } ulm_scanner;
@@ -26,11 +26,17 @@ static inline size_t ulm_frame_samples(const ulm_acquisition *a) {
     return a->n_waves * a->n_elements * a->n_samples;
 }
 
-/** The screen's one-way delay at a point of the probe's face. */
-double ulm_screen_delay(const ulm_scanner *scanner, const double point_m[2]);
+/** The screen at a point of the probe's face, with an RMS of 1 over the elements; 0 if there is
+ * none. */
+double ulm_screen_height(const ulm_scanner *scanner, const double point_m[2]);
 
-/** Adds a point scatterer's IQ to one frame. The position is that at the middle of the frame. */
-void ulm_add_echo(const ulm_scanner *scanner, const double position_m[3],
-                  const double velocity_m_s[3], double strength, float complex *frame);
+typedef struct {
+    double position_m[3]; /* at the middle of the frame */
+    double velocity_m_s[3], strength;
+    const float complex *responses; /* to each of the scene's pulses; NULL if it is linear */
+} ulm_scatterer;
+
+/** Adds its IQ to one frame. */
+void ulm_add_echo(const ulm_scanner *scanner, const ulm_scatterer *scatterer, float complex *frame);
 
 enum { ULM_ENVELOPE_PHASES = 64 };

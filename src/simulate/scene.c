@@ -67,14 +67,55 @@ static const ulm_param params[] = {
      .help = "Points that make the tissue's speckle."},
     {AT("tissue_motion", tissue_motion_m, ULM_NUMBERS), .preset = "0.00001", .min = 0, .max = 1e-4,
      .help = "How far the deepest tissue moves with a 6 Hz heartbeat."},
+    {AT("tissue_churn", tissue_churn_m, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e-4,
+     .help = "How far each scatterer swings alone, at 8 Hz on average. This leaves no gap in the "
+             "singular values."},
+    {AT("skull_db", skull_db, ULM_NUMBERS), .preset = "0", .min = 0, .max = 60,
+     .help = "A layer 0.4 mm thick at the top of the region, so much over the tissue; 0 for none."},
     {AT("tissue_db", tissue_db, ULM_NUMBERS), .preset = "45", .min = -300, .max = 100,
      .help = "Tissue's RMS per channel, over the peak echo of a unit bubble at the centre."},
     {AT("noise_db", noise_db, ULM_NUMBERS), .preset = "5", .min = -300, .max = 100,
      .help = "Noise's RMS per channel, over the same."},
     {AT("shift", shift_m, ULM_NUMBERS), .preset = "[0, 0, 0]", .count = 3, .min = -0.01,
      .max = 0.01, .help = "Moves tissue and bubbles alike, but not the truth."},
+    {AT("drift", drift_m_s, ULM_NUMBERS), .preset = "[0, 0, 0]", .count = 3, .min = -0.01,
+     .max = 0.01, .help = "The same, at this velocity from the first frame on."},
+    {AT("breathing", breathing_m, ULM_NUMBERS), .preset = "[0, 0, 0]", .count = 3, .min = -0.01,
+     .max = 0.01, .help = "The same, times sin(pi `breathing_rate` t) to the fourth power."},
+    {AT("breathing_rate", breathing_rate_hz, ULM_NUMBERS), .preset = "1.5", .min = 0.01, .max = 50,
+     .help = "Breaths a second."},
+    {AT("breathing_turn_deg", breathing_turn_rad, ULM_NUMBERS), .preset = "[0, 0, 0]", .count = 3,
+     .min = -5, .max = 5, .to_si = M_PI / 180,
+     .help = "A breath's rotation about x, y and z through the region's centre."},
+    {AT("breathing_bend", breathing_bend, ULM_NUMBERS), .preset = "0", .min = -1, .max = 1,
+     .help = "The share by which a breath is weaker in the region's corners than at its centre."},
     {AT("aberration", aberration_s, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e-6,
      .help = "RMS one-way delay of a smooth screen on the probe, crossed by straight rays."},
+    {AT("amplitude_screen_db", amplitude_screen_db, ULM_NUMBERS), .preset = "0", .min = 0,
+     .max = 12, .help = "RMS one-way gain of that screen, which is dimmest where it is earliest."},
+    {AT("stated_sound_speed", stated_sound_speed_m_s, ULM_NUMBERS), .preset = "auto", .min = 300,
+     .max = 5000, .help = "What the file says; by default the medium's."},
+    {AT("attenuation_db_cm_mhz", attenuation_db_m_hz, ULM_NUMBERS), .preset = "0", .min = 0,
+     .max = 10, .to_si = 1e-4, .help = "One way, at the centre frequency."},
+    {AT("dead_channels", dead_channels, ULM_NUMBERS), .preset = "0", .min = 0, .max = 0.3,
+     .help = "The share of the channels that hear only noise."},
+    {AT("noisy_channels", noisy_channels, ULM_NUMBERS), .preset = "0", .min = 0, .max = 0.3,
+     .help = "The share with 30 dB more noise."},
+    {AT("clipped_channels", clipped_channels, ULM_NUMBERS), .preset = "0", .min = 0, .max = 0.3,
+     .help = "The share that clip at the tissue's RMS."},
+    {AT("outside_bubbles", outside_bubbles, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e5,
+     .help = "In as many vessels again, beside the region towards +x. They are not in the truth."},
+    {AT("outside_db", outside_db, ULM_NUMBERS), .preset = "10", .min = -100, .max = 100,
+     .help = "How much brighter those are."},
+    {AT("pulses", pulses, ULM_ROWS), .preset = "[1]", .count = 1, .min = -1, .max = 1,
+     .help = "Each firing is repeated with these amplitudes: [1, -1] inverts, [0.5, 1, 0.5] "
+             "modulates."},
+    {AT("pressure", pressure_pa, ULM_NUMBERS), .preset = "0", .min = 0, .max = 5e5,
+     .help = "Of a unit pulse. Bubbles of 2 to 6 micrometres answer with the strength and phase of "
+             "Marmottant's shell; 0 keeps them linear."},
+    {AT("tree", tree_path, ULM_PATHS), .preset = "auto", .one_file = true,
+     .help = "An SWC file, in place of the curved vessels. It is stretched to fill the region, "
+             "keeps its radii (micrometres), and is fastest at the upper `peak_speed`."},
     {AT("seed", seed, ULM_INTEGER), .preset = "1", .min = 0, .max = INT_MAX,
      .help = "The same seed gives the same files, on any number of ranks."},
 };
@@ -83,13 +124,18 @@ const ulm_param_table ulm_scene_table = {params, G_N_ELEMENTS(params), sizeof(ul
 
 ulm_status ulm_scene_check(const ulm_scene *scene, ulm_error *err) {
     const int firings = scene->firings_per_angle;
-    const double all_firings = (double)scene->angles_rad.count * firings;
+    const double all_firings =
+        (double)scene->angles_rad.count * firings * (double)scene->pulses.count;
     if (scene->region_m[ULM_Z][0] <= 0 || scene->region_m[ULM_Z][0] == scene->region_m[ULM_Z][1])
         return ulm_refuse(err, "region must have some depth, and lie below the probe (z over 0)");
     if (scene->log_speeds && scene->peak_speed_m_s[0] <= 0)
         return ulm_refuse(err, "log_speeds needs a peak_speed over 0");
     if (scene->mean_life > 0 && scene->mean_life < 1)
         return ulm_refuse(err, "mean_life must be a frame or more, or 0");
+    if (scene->tree_path && (scene->mean_life > 0 || scene->opposed_gap_m > 0 || scene->log_speeds))
+        return ulm_refuse(err, "mean_life, opposed_gap and log_speeds do not go with a tree");
+    if (scene->pulses.count > ULM_MOST_PULSES)
+        return ulm_refuse(err, "pulses may list at most %d", ULM_MOST_PULSES);
     if (firings != 1 && firings != 4 && firings != 10 && firings != 16)
         return ulm_refuse(err, "firings_per_angle is %d: choose 1, 4, 10 or 16", firings);
     if (firings > 1 && (scene->probe != ULM_MATRIX_PROBE || scene->elements % 4))

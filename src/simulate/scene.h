@@ -25,13 +25,22 @@ typedef struct {
     bool log_speeds;
     int tissue_scatterers;
     double tissue_motion_m, tissue_db, noise_db;
-    double shift_m[3], aberration_s;
+    double tissue_churn_m, skull_db;
+    double shift_m[3], drift_m_s[3];
+    double breathing_m[3], breathing_turn_rad[3], breathing_bend, breathing_rate_hz;
+    double aberration_s, amplitude_screen_db, stated_sound_speed_m_s, attenuation_db_m_hz;
+    double dead_channels, noisy_channels, clipped_channels;
+    double outside_bubbles, outside_db;
+    ulm_rows pulses;
+    double pressure_pa;
+    char **tree_path;
     int seed;
 } ulm_scene;
 
 extern const ulm_param_table ulm_scene_table;
 
 #define ULM_HEART_RATE_HZ 6.0
+enum { ULM_MOST_PULSES = 8 };
 
 /** The random streams of a scene; noise has one per frame, from ULM_NOISE_STREAM on. */
 enum { ULM_FLOW_STREAM, ULM_TISSUE_STREAM, ULM_SCREEN_STREAM, ULM_HISS_STREAM, ULM_NOISE_STREAM };

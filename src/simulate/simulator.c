@@ -3,6 +3,9 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "kernels/kernels.h"
+#include "simulate/body.h"
+#include "simulate/flow.h"
+#include "simulate/shell.h"
 
 enum { HISS_STOCK = 1 << 16 };
 
@@ -15,10 +18,10 @@ static double pose_at(int pose) {
 
 static double gain_for(const ulm_scanner *scanner, float complex *scratch) {
     const size_t length = ulm_frame_samples(&scanner->acquisition);
-    double centre_m[3];
+    ulm_scatterer unit = {.strength = 1};
     ULM_EACH_AXIS (k)
-        centre_m[k] = (scanner->scene->region_m[k][0] + scanner->scene->region_m[k][1]) / 2;
-    ulm_add_echo(scanner, centre_m, (double[3]){0}, 1, scratch);
+        unit.position_m[k] = (scanner->scene->region_m[k][0] + scanner->scene->region_m[k][1]) / 2;
+    ulm_add_echo(scanner, &unit, scratch);
     float peak = 1e-20F;
     for (size_t i = 0; i < length; i++) {
         peak = MAX(peak, ulm_power(scratch[i]));
@@ -27,33 +30,57 @@ static double gain_for(const ulm_scanner *scanner, float complex *scratch) {
     return unit_peak / sqrtf(peak);
 }
 
-static void make_tissue(const ulm_scanner *scanner, float complex *poses) {
-    const ulm_scene *scene = scanner->scene;
-    const ulm_acquisition *a = &scanner->acquisition;
-    const size_t length = ulm_frame_samples(a);
-    const double *depths_m = scene->region_m[ULM_Z];
-    ulm_random random = ulm_random_stream((uint64_t)scene->seed, ULM_TISSUE_STREAM);
-    for (int i = 0; i < scene->tissue_scatterers; i++) {
-        double at_m[3];
-        ULM_EACH_AXIS (k)
-            at_m[k] = ulm_uniform(&random, scene->region_m[k][0], scene->region_m[k][1]);
-        const double strength = ulm_normal(&random);
-        const double push_m =
-            scene->tissue_motion_m * (at_m[ULM_Z] - depths_m[0]) / (depths_m[1] - depths_m[0]);
-        for (int p = 0; p < ULM_TISSUE_POSES; p++) {
-            const double moved_m[3] = {at_m[0] + 0.3 * push_m * pose_at(p), at_m[1],
-                                       at_m[2] + push_m * pose_at(p)};
-            ulm_add_echo(scanner, moved_m, (double[3]){0}, strength, poses + (size_t)p * length);
-        }
+static void add_specks(const ulm_simulator *s, size_t count, double time_s, double beat,
+                       float complex *samples) {
+    for (size_t i = 0; i < count; i++) {
+        const ulm_speck *speck = &g_array_index(s->specks, ulm_speck, i);
+        ulm_scatterer scatterer = {.strength = speck->strength};
+        ulm_speck_at(s->scanner->scene, speck, time_s, beat, scatterer.position_m);
+        ulm_add_echo(s->scanner, &scatterer, samples);
     }
+}
+
+static double tissue_rms(const ulm_scene *scene) {
+    return unit_peak * pow(10, scene->tissue_db / 20);
+}
+
+static void make_tissue(const ulm_simulator *s) {
+    const ulm_scene *scene = s->scanner->scene;
+    const ulm_acquisition *a = &s->scanner->acquisition;
+    const size_t length = ulm_frame_samples(a);
+    add_specks(s, (size_t)scene->tissue_scatterers, 0, pose_at(0), s->poses);
     double energy = 1e-30, heard = 0;
-    for (size_t i = 0; i < length; i++)
-        energy += ulm_power(poses[i]);
+    for (size_t i = 0; i < length; i++) {
+        energy += ulm_power(s->poses[i]);
+        s->poses[i] = 0;
+    }
     for (size_t trace = 0; trace < a->n_waves * a->n_elements; trace++)
-        heard += scanner->hears[trace] ? (double)a->n_samples : 0;
-    const float scale = (float)(unit_peak * pow(10, scene->tissue_db / 20) / sqrt(energy / heard));
-    for (size_t i = 0; i < ULM_TISSUE_POSES * length; i++)
-        poses[i] *= scale;
+        heard += s->scanner->hears[trace] ? (double)a->n_samples : 0;
+    for (guint i = 0; i < s->specks->len; i++)
+        g_array_index(s->specks, ulm_speck, i).strength *= tissue_rms(scene) / sqrt(energy / heard);
+    for (int p = 0; p < ULM_TISSUE_POSES && ulm_body_only_beats(scene); p++)
+        add_specks(s, s->specks->len, 0, pose_at(p), s->poses + (size_t)p * length);
+}
+
+/* With an RMS of 1 for a unit pulse. */
+static void make_responses(ulm_simulator *s) {
+    const ulm_scene *scene = s->scanner->scene;
+    const double frequency_hz = scene->center_frequency_hz;
+    const double sigma_s = sqrt(2 * M_LN2) / (M_PI * scene->bandwidth * frequency_hz);
+    double radii_m[ULM_BUBBLE_SIZES], power = 0;
+    for (int size = 0; size < ULM_BUBBLE_SIZES; size++) {
+        radii_m[size] = 1e-6 * pow(3, size / (ULM_BUBBLE_SIZES - 1.0));
+        power += ulm_square(cabs(ulm_shell_response(
+                     radii_m[size], (ulm_drive){frequency_hz, sigma_s, scene->pressure_pa}))) /
+                 ULM_BUBBLE_SIZES;
+    }
+    for (int size = 0; size < ULM_BUBBLE_SIZES; size++)
+        for (size_t p = 0; p < scene->pulses.count; p++) {
+            const ulm_drive drive = {frequency_hz, sigma_s,
+                                     scene->pressure_pa * scene->pulses.values[p]};
+            s->responses[size][p] =
+                (float complex)(ulm_shell_response(radii_m[size], drive) / sqrt(power));
+        }
 }
 
 /* Each noise sample is the sum of two drawn from this stock, ten times faster than drawing anew. */
@@ -69,25 +96,36 @@ static void make_hiss(const ulm_scene *scene, float complex *hiss) {
 
 ulm_simulator ulm_simulator_new(const ulm_scanner *scanner, const GArray *truth) {
     const size_t length = ulm_frame_samples(&scanner->acquisition);
-    ulm_simulator s = {scanner, truth, 0,
-                       ulm_buffer(ULM_TISSUE_POSES * length, sizeof(float complex)),
-                       ULM_BUFFER(float complex, HISS_STOCK)};
+    ulm_simulator s = {scanner,
+                       truth,
+                       ulm_simulate_outside_flow(scanner->scene),
+                       ulm_make_specks(scanner->scene),
+                       .poses = ulm_buffer(ULM_TISSUE_POSES * length, sizeof(float complex)),
+                       .hiss = ULM_BUFFER(float complex, HISS_STOCK)};
     s.gain = gain_for(scanner, s.poses);
-    make_tissue(scanner, s.poses);
+    make_tissue(&s);
+    if (scanner->scene->pressure_pa > 0)
+        make_responses(&s);
     make_hiss(scanner->scene, s.hiss);
     return s;
 }
 
 void ulm_simulator_clear(ulm_simulator *s) {
+    g_array_unref(s->outside);
+    g_array_unref(s->specks);
     g_free(s->poses);
     g_free(s->hiss);
 }
 
-static void fill_background(const ulm_simulator *s, size_t frame, float complex *samples) {
+static void fill_with_tissue(const ulm_simulator *s, double time_s, float complex *samples) {
     const ulm_scene *scene = s->scanner->scene;
-    const ulm_acquisition *a = &s->scanner->acquisition;
-    const size_t length = ulm_frame_samples(a);
-    const double beat = sin(2 * M_PI * ULM_HEART_RATE_HZ * (double)frame / scene->frame_rate_hz);
+    const size_t length = ulm_frame_samples(&s->scanner->acquisition);
+    const double beat = sin(2 * M_PI * ULM_HEART_RATE_HZ * time_s);
+    if (!ulm_body_only_beats(scene)) {
+        memset(samples, 0, length * sizeof *samples);
+        add_specks(s, s->specks->len, time_s, beat, samples);
+        return;
+    }
     float mix[ULM_TISSUE_POSES];
     for (int p = 0; p < ULM_TISSUE_POSES; p++) {
         double lagrange = 1;
@@ -96,13 +134,40 @@ static void fill_background(const ulm_simulator *s, size_t frame, float complex 
         mix[p] = (float)lagrange;
     }
     ulm_best_kernels()->blur(s->poses, length, mix, ULM_TISSUE_POSES, length, samples);
+}
+
+typedef enum { SOUND, DEAD, NOISY, CLIPPED } channel_state;
+
+static channel_state state_of(const ulm_scene *scene, size_t channel) {
+    ulm_random random = ulm_random_stream((uint64_t)scene->seed, ~(uint64_t)channel);
+    const double shares[] = {[DEAD] = scene->dead_channels,
+                             [NOISY] = scene->noisy_channels,
+                             [CLIPPED] = scene->clipped_channels};
+    double draw = ulm_uniform(&random, 0, 1);
+    for (channel_state state = DEAD; state <= CLIPPED; state++)
+        if ((draw -= shares[state]) < 0)
+            return state;
+    return SOUND;
+}
+
+/* What the electronics do to the echoes. */
+static void receive(const ulm_simulator *s, size_t frame, float complex *samples) {
+    const ulm_scene *scene = s->scanner->scene;
+    const ulm_acquisition *a = &s->scanner->acquisition;
+    const float limit = (float)tissue_rms(scene);
     ulm_random random = ulm_random_stream((uint64_t)scene->seed, ULM_NOISE_STREAM + frame);
-    for (size_t trace = 0; trace < a->n_waves * a->n_elements; trace++)
+    for (size_t trace = 0; trace < a->n_waves * a->n_elements; trace++) {
+        const channel_state state = state_of(scene, trace % a->n_elements);
+        const float echo = state != DEAD, noise = state == NOISY ? 31.6F : 1;
+        float complex *row = samples + trace * a->n_samples;
         for (size_t i = 0; i < a->n_samples && s->scanner->hears[trace]; i++) {
             const uint64_t bits = ulm_random_bits(&random);
-            samples[trace * a->n_samples + i] +=
-                s->hiss[bits % HISS_STOCK] + s->hiss[(bits >> 32) % HISS_STOCK];
+            row[i] = echo * row[i] +
+                     noise * (s->hiss[bits % HISS_STOCK] + s->hiss[(bits >> 32) % HISS_STOCK]);
         }
+        for (size_t i = 0; i < a->n_samples && state == CLIPPED; i++)
+            row[i] *= fminf(limit / (cabsf(row[i]) + 1e-30F), 1);
+    }
 }
 
 static size_t first_row_of(const GArray *truth, size_t frame) {
@@ -117,15 +182,28 @@ static size_t first_row_of(const GArray *truth, size_t frame) {
     return low;
 }
 
-void ulm_simulate_frame(const ulm_simulator *s, size_t frame, float complex *samples) {
-    const ulm_acquisition *a = &s->scanner->acquisition;
-    fill_background(s, frame, samples);
-    for (size_t i = first_row_of(s->truth, frame), end = first_row_of(s->truth, frame + 1); i < end;
-         i++) {
-        const ulm_truth_row *row = &g_array_index(s->truth, ulm_truth_row, i);
-        ulm_add_echo(s->scanner, row->position_m, row->velocity_m_s, row->strength * s->gain,
-                     samples);
+static void add_bubbles(const ulm_simulator *s, const GArray *rows, double gain, size_t frame,
+                        float complex *samples) {
+    const ulm_scene *scene = s->scanner->scene;
+    for (size_t i = first_row_of(rows, frame), end = first_row_of(rows, frame + 1); i < end; i++) {
+        const ulm_truth_row *row = &g_array_index(rows, ulm_truth_row, i);
+        ulm_scatterer bubble = {.strength = row->strength * gain};
+        ulm_body_move(scene, (double)frame / scene->frame_rate_hz, row->position_m,
+                      bubble.position_m);
+        memcpy(bubble.velocity_m_s, row->velocity_m_s, sizeof bubble.velocity_m_s);
+        if (scene->pressure_pa > 0)
+            bubble.responses = s->responses[row->bubble * 7 % ULM_BUBBLE_SIZES];
+        ulm_add_echo(s->scanner, &bubble, samples);
     }
+}
+
+void ulm_simulate_frame(const ulm_simulator *s, size_t frame, float complex *samples) {
+    const ulm_scene *scene = s->scanner->scene;
+    const ulm_acquisition *a = &s->scanner->acquisition;
+    fill_with_tissue(s, (double)frame / scene->frame_rate_hz, samples);
+    add_bubbles(s, s->truth, s->gain, frame, samples);
+    add_bubbles(s, s->outside, s->gain * pow(10, scene->outside_db / 20), frame, samples);
+    receive(s, frame, samples);
     for (size_t k = 0; a->is_rf && k < a->n_samples; k++) {
         const double time_s = a->first_sample_s + (double)k / a->sampling_frequency_hz;
         const float complex carrier = (float complex)ulm_turn(a->center_frequency_hz * time_s);

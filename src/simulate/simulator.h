@@ -3,14 +3,18 @@
 #include "base/points.h"
 #include "simulate/scanner.h"
 
-enum { ULM_TISSUE_POSES = 4 };
+enum { ULM_TISSUE_POSES = 4, ULM_BUBBLE_SIZES = 16 };
 
 typedef struct {
     const ulm_scanner *scanner;
     const GArray *truth;
+    GArray *outside; /* the same, of the bubbles beside the region */
+    GArray *specks;  /* of ulm_speck */
+    float complex responses[ULM_BUBBLE_SIZES][ULM_MOST_PULSES];
     double gain; /* makes a unit bubble at the centre peak at 100 */
-    float complex
-        *poses;          /* (pose, wave, channel, sample): the tissue at moments of the heartbeat */
+    /* (pose, wave, channel, sample): the tissue at moments of the heartbeat, if nothing else moves
+     * it */
+    float complex *poses;
     float complex *hiss; /* a stock of noise */
 } ulm_simulator;
 
