@@ -17,6 +17,8 @@ static ulm_status improve_screen(ulm_workbench *bench, ulm_survey *survey, bool 
     const ulm_study *study = bench->source.study;
     g_autoptr(GArray) points =
         ulm_sample_points(&bench->field, &survey->calibration, &study->config.localize);
+    ulm_correct_depths(&bench->depth_errors, points);
+    g_array_sort(points, ulm_point_order);
     const ulm_channels channels = {bench->team,    &study->beamforming, ulm_source_read_channels,
                                    &bench->source, bench->field.frames, &bench->tissue};
     ULM_TRY(ulm_agree(bench->team,

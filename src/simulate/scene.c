@@ -114,8 +114,8 @@ static const ulm_param params[] = {
      .help = "Of a unit pulse. Bubbles of 2 to 6 micrometres answer with the strength and phase of "
              "Marmottant's shell; 0 keeps them linear."},
     {AT("tree", tree_path, ULM_PATHS), .preset = "auto", .one_file = true,
-     .help = "An SWC file, in place of the curved vessels. It is stretched to fill the region, "
-             "keeps its radii (micrometres), and is fastest at the upper `peak_speed`."},
+     .help = "An SWC file, in place of the curved vessels. It is stretched to fill the region and "
+             "keeps its radii (micrometres). Its speeds have the geometric mean of `peak_speed`."},
     {AT("seed", seed, ULM_INTEGER), .preset = "1", .min = 0, .max = INT_MAX,
      .help = "The same seed gives the same files, on any number of ranks."},
 };
@@ -128,8 +128,9 @@ ulm_status ulm_scene_check(const ulm_scene *scene, ulm_error *err) {
         (double)scene->angles_rad.count * firings * (double)scene->pulses.count;
     if (scene->region_m[ULM_Z][0] <= 0 || scene->region_m[ULM_Z][0] == scene->region_m[ULM_Z][1])
         return ulm_refuse(err, "region must have some depth, and lie below the probe (z over 0)");
-    if (scene->log_speeds && scene->peak_speed_m_s[0] <= 0)
-        return ulm_refuse(err, "log_speeds needs a peak_speed over 0");
+    if ((scene->log_speeds || scene->tree_path) && scene->peak_speed_m_s[0] <= 0)
+        return ulm_refuse(err, "%s needs a peak_speed over 0",
+                          scene->tree_path ? "tree" : "log_speeds");
     if (scene->mean_life > 0 && scene->mean_life < 1)
         return ulm_refuse(err, "mean_life must be a frame or more, or 0");
     if (scene->tree_path && (scene->mean_life > 0 || scene->opposed_gap_m > 0 || scene->log_speeds))

@@ -38,9 +38,7 @@ static void stretch(const ulm_scene *scene, ulm_tree_node *nodes, size_t count) 
     }
 }
 
-/* Gives the volume, and the flow into it, over pi. */
-static void share_flow(const tree *t, int count, double *volume, double *inflow) {
-    double fastest = 0;
+static void share_flow(const tree *t, int count) {
     for (int i = 0; i < count; i++)
         t->segments[i].child = t->segments[i].sibling = -1;
     for (int i = count - 1; i >= 0; i--) {
@@ -54,16 +52,26 @@ static void share_flow(const tree *t, int count, double *volume, double *inflow)
         s->sibling = parent->child;
         parent->child = i;
         parent->flow += s->flow;
-        fastest = fmax(fastest, s->flow / ulm_square(node->radius_m));
     }
-    for (int i = 0; i < count && fastest > 0; i++) {
-        segment *s = &t->segments[i];
+}
+
+/* Sets the speeds, so that their geometric mean over the volume is that of the scene's range.
+ * Returns the volume over pi. */
+static double set_speeds(const tree *t, int count) {
+    double volume = 0, logarithms = 0;
+    for (int i = 0; i < count; i++) {
+        const segment *s = &t->segments[i];
         const double area = ulm_square(t->nodes[i].radius_m);
-        s->flow *= t->scene->peak_speed_m_s[1] / fastest;
-        s->peak_speed_m_s = s->flow / area;
-        *volume += area * s->length_m;
-        *inflow += t->nodes[i].parent < 0 ? s->flow : 0;
+        volume += area * s->length_m;
+        logarithms += s->length_m > 0 ? area * s->length_m * log(s->flow / area) : 0;
     }
+    const double *range_m_s = t->scene->peak_speed_m_s;
+    for (int i = 0; i < count && volume > 0; i++) {
+        segment *s = &t->segments[i];
+        s->flow *= sqrt(range_m_s[0] * range_m_s[1]) / exp(logarithms / volume);
+        s->peak_speed_m_s = s->flow / ulm_square(t->nodes[i].radius_m);
+    }
+    return volume;
 }
 
 static int choose_branch(tree *t, int node) {
@@ -143,9 +151,9 @@ ulm_status ulm_simulate_tree(const ulm_scene *scene, GArray *rows, ulm_error *er
     g_autofree segment *segments = g_new0(segment, nodes->len + 1);
     tree t = {scene, ULM_ITEMS(nodes, ulm_tree_node), segments,
               ulm_random_stream((uint64_t)scene->seed, ULM_FLOW_STREAM), .rows = rows};
-    double volume = 0, inflow = 0;
-    share_flow(&t, (int)nodes->len, &volume, &inflow);
-    if (!(volume > 0 && inflow > 0))
+    share_flow(&t, (int)nodes->len);
+    const double volume = set_speeds(&t, (int)nodes->len);
+    if (!(volume > 0))
         return ulm_refuse(err, "%s: holds no vessel of any length", scene->tree_path[0]);
     fill(&t, (int)nodes->len, scene->bubbles / volume);
     g_array_sort(rows, ulm_truth_order);
