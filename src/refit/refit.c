@@ -109,6 +109,13 @@ static void find_more(refitter *r, double frame_rate_hz, GArray *spots) {
     }
 }
 
+/* Spots that line up have had their chance as a path. The tracker would only join them again. */
+static void drop_failed(const ulm_stage_set *set, double frame_rate_hz, GArray *spots) {
+    g_auto(ulm_paths) failed = ulm_paths_new();
+    start_paths(set, frame_rate_hz, spots, &failed);
+    ulm_drop_explained(set, &failed, 1, spots);
+}
+
 void ulm_refit(ulm_finder *finder, const ulm_tissue *tissue, double frame_rate_hz, GArray *spots,
                GArray *points) {
     const ulm_imaging *imaging = &finder->like.calibration->imaging;
@@ -129,6 +136,7 @@ void ulm_refit(ulm_finder *finder, const ulm_tissue *tissue, double frame_rate_h
     ulm_drop_ghosts(&r.set, true, &r.paths);
     settle(&r, 3);
     ulm_drop_explained(&r.set, &r.paths, 8, spots);
+    drop_failed(&r.set, frame_rate_hz, spots);
     if (ulm_rank(r.set.field->comm) == 0)
         add_beads(&r.set, &r.paths, spots);
     ulm_spots_to_points(imaging, spots, points);

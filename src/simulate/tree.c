@@ -38,9 +38,35 @@ static void stretch(const ulm_scene *scene, ulm_tree_node *nodes, size_t count) 
     }
 }
 
+static void link_children(const tree *t, int count) {
+    for (int i = 0; i < count; i++) {
+        const int parent = t->nodes[i].parent;
+        t->segments[i].child = -1;
+        t->segments[i].sibling = parent < 0 ? -1 : t->segments[parent].child;
+        if (parent >= 0)
+            t->segments[parent].child = i;
+    }
+}
+
+/* Traced skeletons zigzag from node to node, and stretching magnifies that. Longer segments stay.
+ */
+static void smooth(const tree *t, ulm_tree_node *nodes, int count) {
+    const double wavelength_m = t->scene->sound_speed_m_s / t->scene->center_frequency_hz;
+    for (int pass = 0; pass < 20; pass++)
+        for (int i = 0; i < count; i++) {
+            const int child = t->segments[i].child;
+            if (nodes[i].parent < 0 || child < 0 || t->segments[child].sibling >= 0)
+                continue;
+            const ulm_tree_node *before = &nodes[nodes[i].parent], *after = &nodes[child];
+            if (ulm_distance(before->at_m, after->at_m) > wavelength_m)
+                continue;
+            nodes[i].radius_m = (before->radius_m + after->radius_m) / 2;
+            ULM_EACH_AXIS (k)
+                nodes[i].at_m[k] = (before->at_m[k] + after->at_m[k]) / 2;
+        }
+}
+
 static void share_flow(const tree *t, int count) {
-    for (int i = 0; i < count; i++)
-        t->segments[i].child = t->segments[i].sibling = -1;
     for (int i = count - 1; i >= 0; i--) {
         const ulm_tree_node *node = &t->nodes[i];
         segment *s = &t->segments[i];
@@ -49,8 +75,6 @@ static void share_flow(const tree *t, int count) {
         segment *parent = &t->segments[node->parent];
         s->flow = s->child < 0 ? pow(node->radius_m, 3) : s->flow;
         s->length_m = ulm_distance(node->at_m, t->nodes[node->parent].at_m);
-        s->sibling = parent->child;
-        parent->child = i;
         parent->flow += s->flow;
     }
 }
@@ -151,6 +175,8 @@ ulm_status ulm_simulate_tree(const ulm_scene *scene, GArray *rows, ulm_error *er
     g_autofree segment *segments = g_new0(segment, nodes->len + 1);
     tree t = {scene, ULM_ITEMS(nodes, ulm_tree_node), segments,
               ulm_random_stream((uint64_t)scene->seed, ULM_FLOW_STREAM), .rows = rows};
+    link_children(&t, (int)nodes->len);
+    smooth(&t, ULM_ITEMS(nodes, ulm_tree_node), (int)nodes->len);
     share_flow(&t, (int)nodes->len);
     const double volume = set_speeds(&t, (int)nodes->len);
     if (!(volume > 0))
