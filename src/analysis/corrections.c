@@ -27,8 +27,7 @@ char *ulm_motion_words(const ulm_result_header *r) {
     g_string_printf(words, "up to %.2f wavelengths; %zu frames corrected and %zu left out",
                     largest_m / r->wavelength_m, corrected, left_out);
     if (unregistered > 0)
-        g_string_append_printf(words, "; in %zu the first ensemble's tissue was not found",
-                               unregistered);
+        g_string_append_printf(words, "; in %zu the reference was not found", unregistered);
     return g_string_free(words, false);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/numeric.h"
 
-const char *const ulm_motion_choices[] = {"auto", "none", "rigid", "nonrigid", NULL};
+const char *const ulm_motion_choices[] = {"auto", "none", "rigid", "nonrigid", "vessels", NULL};
 
 static const double harmless = 0.1; /* wavelengths */
 

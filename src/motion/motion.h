@@ -7,7 +7,8 @@ typedef enum {
     ULM_MOTION_AUTO,
     ULM_MOTION_NONE,
     ULM_MOTION_RIGID,
-    ULM_MOTION_NONRIGID
+    ULM_MOTION_NONRIGID,
+    ULM_MOTION_VESSELS
 } ulm_motion_choice;
 extern const char *const ulm_motion_choices[];
 
@@ -15,6 +16,10 @@ typedef struct {
     ulm_motion_choice method;
     double max_wavelengths;
 } ulm_motion_options;
+
+static inline bool ulm_follows_tissue(ulm_motion_choice method) {
+    return method != ULM_MOTION_NONE && method != ULM_MOTION_VESSELS;
+}
 
 ulm_warp_kind ulm_warp_kind_for(ulm_motion_choice method);
 

@@ -27,7 +27,8 @@ typedef struct {
 } registrar;
 
 static size_t count_poses(size_t frames, double frame_rate_hz) {
-    return ulm_divide_up(frames, CLAMP((size_t)(frame_rate_hz / poses_per_second), 1, frames / 2));
+    const size_t stride = MIN((size_t)(frame_rate_hz / poses_per_second), frames / 2);
+    return ulm_divide_up(frames, MAX(stride, 1));
 }
 
 size_t ulm_key_frame(size_t frames, double frame_rate_hz) {
@@ -216,7 +217,7 @@ void ulm_register(const ulm_field *field, const ulm_imaging *imaging, double fra
     *out = (ulm_registration){g_array_set_size(out->poses, 0)};
     for (size_t block = 0; block < field->blocks.count; block++)
         lay_patches(&r, block);
-    if (followers->len < FEWEST_PATCHES)
+    if (followers->len < FEWEST_PATCHES || r.n_poses < 2)
         return;
     r.matches = g_new0(ulm_match, r.n_poses * followers->len);
     r.visits = g_new0(size_t, field->blocks.count);

@@ -2,7 +2,7 @@
 
 #include "formats/tables.h"
 
-enum { VERSION = 1, OPTICS_NUMBERS = sizeof(ulm_optics) / sizeof(double) };
+enum { VERSION = 1 };
 
 /* Takes the text. */
 static char *digest_of(char *text) {
@@ -72,20 +72,33 @@ static ulm_status set_number(hid_t file, const char *name, double number, ulm_er
     return ulm_h5_set_numbers(file, ".", name, 1, &number, err);
 }
 
+enum { SURVEY_ARRAYS = 4 };
+
+typedef struct {
+    const char *name;
+    hid_t type;
+    hsize_t count;
+    void *values;
+} survey_array;
+
+static survey_array array_of(const ulm_survey *s, size_t index) {
+    const ulm_calibration *c = &s->calibration;
+    return (survey_array[SURVEY_ARRAYS]){
+        {"optics", H5T_NATIVE_DOUBLE, sizeof c->optics / sizeof(double), (void *)&c->optics},
+        {"psf", H5T_NATIVE_FLOAT, 2 * ulm_psf_length(&c->psf), c->psf.tables},
+        {"screen", H5T_NATIVE_DOUBLE, ulm_screen_numbers(s->screen), ulm_screen_data(s->screen)},
+        {"vessels", H5T_NATIVE_FLOAT, 1 + 3 * ULM_MOST_TRACED, s->vessels}}[index];
+}
+
 static ulm_status fill_calibration(hid_t file, const void *context, ulm_error *err) {
     const saving *s = context;
-    const ulm_survey *survey = s->content;
-    const ulm_calibration *c = &survey->calibration;
     ULM_TRY(ulm_h5_set_version(file, VERSION, err));
     ULM_TRY(ulm_h5_set_text(file, ".", "digest", s->checkpoints->history[s->ensemble], err));
-    ULM_TRY(set_number(file, "ensemble", (double)s->ensemble, err));
-    ULM_TRY(
-        ulm_h5_set_numbers(file, ".", "optics", OPTICS_NUMBERS, (const double *)&c->optics, err));
-    ULM_TRY(ulm_h5_put(file, "screen", H5T_NATIVE_DOUBLE,
-                       (ulm_h5_shape){1, {ulm_screen_numbers(survey->screen)}},
-                       ulm_screen_data(survey->screen), err));
-    const ulm_h5_shape shape = {1, {2 * ulm_psf_length(&c->psf)}};
-    return ulm_h5_put(file, "psf", H5T_NATIVE_FLOAT, shape, c->psf.tables, err);
+    for (size_t i = 0; i < SURVEY_ARRAYS; i++) {
+        const survey_array a = array_of(s->content, i);
+        ULM_TRY(ulm_h5_put(file, a.name, a.type, (ulm_h5_shape){1, {a.count}}, a.values, err));
+    }
+    return set_number(file, "ensemble", (double)s->ensemble, err);
 }
 
 /* Which ensemble it came from is not known before it is read, so its name goes by the first. */
@@ -99,7 +112,6 @@ ulm_status ulm_save_calibration(const ulm_checkpoints *c, const ulm_survey *surv
 }
 
 void ulm_load_calibration(ulm_checkpoints *c, ulm_survey *survey) {
-    ulm_calibration *calibration = &survey->calibration;
     ULM_SPEND_ON(ULM_STORING);
     g_autofree char *path = calibration_path(c);
     g_auto(ulm_h5) file = H5I_INVALID_HID;
@@ -108,16 +120,13 @@ void ulm_load_calibration(ulm_checkpoints *c, ulm_survey *survey) {
         !(ensemble >= 0 && ensemble < (double)c->study->n_ensembles))
         return;
     g_autofree char *digest = ulm_h5_text(file, "digest");
-    g_auto(ulm_h5) psf = H5Dopen2(file, "psf", H5P_DEFAULT),
-                   screen = H5Dopen2(file, "screen", H5P_DEFAULT);
-    if (g_strcmp0(digest, c->history[(size_t)ensemble]) == 0 &&
-        ulm_h5_attribute(file, "optics", OPTICS_NUMBERS, (double *)&calibration->optics) &&
-        ulm_h5_read_box(screen, H5T_NATIVE_DOUBLE, (hsize_t[]){0},
-                        (hsize_t[]){ulm_screen_numbers(survey->screen)},
-                        ulm_screen_data(survey->screen)) >= 0 &&
-        ulm_h5_read_box(psf, H5T_NATIVE_FLOAT, (hsize_t[]){0},
-                        (hsize_t[]){2 * ulm_psf_length(&calibration->psf)},
-                        calibration->psf.tables) >= 0)
+    bool whole = g_strcmp0(digest, c->history[(size_t)ensemble]) == 0;
+    for (size_t i = 0; i < SURVEY_ARRAYS && whole; i++) {
+        const survey_array a = array_of(survey, i);
+        g_auto(ulm_h5) dataset = H5Dopen2(file, a.name, H5P_DEFAULT);
+        whole = ulm_h5_read_box(dataset, a.type, (hsize_t[]){0}, &a.count, a.values) >= 0;
+    }
+    if (whole)
         c->calibrated_on = (size_t)ensemble;
 }
 

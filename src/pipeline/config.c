@@ -132,8 +132,8 @@ static const ulm_param params[] = {
 
     {AT("motion.method", motion.method, ULM_CHOICE), .preset = "auto",
      .choices = ulm_motion_choices,
-     .help = "How the tissue may move. `auto` is as rigid as the tissue allows, and leaves motion "
-             "under 0.1 wavelengths alone."},
+     .help = "`auto` is as rigid as the tissue allows, and leaves motion under 0.1 wavelengths "
+             "alone. `vessels` finds drift from the bubbles, where no tissue is seen."},
     {AT("motion.max_wavelengths", motion.max_wavelengths, ULM_NUMBERS), .preset = "3", .min = 0.01,
      .max = 1000,
      .help = "Frames are left out whose tissue is further than this from its usual place in their "

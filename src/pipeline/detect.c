@@ -39,9 +39,7 @@ static ulm_status localize_and_save(detector *d, const ulm_survey *own, ulm_erro
     ulm_running *run = d->run;
     const size_t ensemble = d->bench.in_hand;
     ULM_TRY(ulm_localize_in_hand(
-        &d->bench,
-        ensemble < run->checkpoints->calibrated_on ? &own->calibration : &d->shared.calibration,
-        err));
+        &d->bench, ensemble < run->checkpoints->calibrated_on ? own : &d->shared, err));
     const ulm_status saved =
         ulm_rank(d->team.comm) == 0
             ? ulm_save_points(run->checkpoints, ensemble, &d->bench.findings, err)

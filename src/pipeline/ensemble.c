@@ -7,6 +7,8 @@
 #include "gpu/gpu.h"
 #include "refit/refit.h"
 
+#include <cblas.h>
+
 ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_plan *plan, MPI_Comm team,
                                 ulm_timer *timer) {
     return (ulm_workbench){ulm_source_new(study, timer),
@@ -96,6 +98,17 @@ static void use_screen(ulm_workbench *bench, const ulm_screen *screen) {
     ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
 }
 
+/* The factors of a product are each blurred along some axis, so registration takes their sum: this
+ * adds the others to the first, or takes them away again. */
+static void fold_factors(const ulm_study *study, float sign, const ulm_volumes *volumes) {
+    for (size_t f = 0; f < volumes->frames; f++)
+        for (size_t c = 1;
+             c < volumes->components && study->config.beamform.compounding.kind != ULM_COHERENT;
+             c++)
+            cblas_caxpy((int)ulm_box_voxels(volumes->box), &(float complex){sign},
+                        ulm_volume(volumes, f, c), 1, ulm_volume(volumes, f, 0), 1);
+}
+
 /* Each rank makes its own, which is quicker than a frame's share of any ensemble's work. */
 static ulm_status make_reference(ulm_workbench *bench, size_t components, ulm_error *err) {
     const ulm_study *study = bench->source.study;
@@ -104,6 +117,7 @@ static ulm_status make_reference(ulm_workbench *bench, size_t components, ulm_er
     frame.iq = ULM_BUFFER(float complex, ulm_frame_stride(&frame));
     const ulm_status status = ulm_agree(
         bench->team, ulm_source_fill(&bench->source, study->ensembles, key, &frame, 1, err), err);
+    fold_factors(study, 1, &frame);
     if (status == ULM_OK)
         bench->reference = g_memdup2(frame.iq, ulm_box_voxels(frame.box) * sizeof *frame.iq);
     g_free(frame.iq);
@@ -119,14 +133,23 @@ static bool tissue_dominates(const ulm_workbench *bench) {
     return tissue > 10 * rest;
 }
 
-static ulm_status register_and_filter(ulm_workbench *bench, ulm_error *err) {
+static void follow_tissue(ulm_workbench *bench) {
     const ulm_study *study = bench->source.study;
-    const ulm_motion_choice motion = study->config.motion.method;
-    if (motion != ULM_MOTION_NONE)
-        ulm_register(&bench->field, &study->imaging, study->config.input.frame_rate_hz,
-                     bench->in_hand > 0 ? bench->reference : NULL, ulm_warp_kind_for(motion),
-                     &bench->registration);
+    ulm_field *field = &bench->field;
+    if (field->components > 1 && study->config.beamform.compounding.kind != ULM_COHERENT)
+        ulm_field_move(field, false, true);
+    for (size_t i = 0; i < field->n_held; i++)
+        fold_factors(study, 1, &field->held[i]);
+    ulm_register(field, &study->imaging, study->config.input.frame_rate_hz,
+                 bench->in_hand > 0 ? bench->reference : NULL,
+                 ulm_warp_kind_for(study->config.motion.method), &bench->registration);
+    for (size_t i = 0; i < field->n_held; i++)
+        fold_factors(study, -1, &field->held[i]);
     ulm_lap(bench->source.timer, ULM_STAGE_MOTION);
+}
+
+static ulm_status filter(ulm_workbench *bench, ulm_error *err) {
+    const ulm_study *study = bench->source.study;
     ulm_clutter_options options = study->config.clutter;
     options.frame_rate_hz = study->config.input.frame_rate_hz;
     options.imaging = &study->imaging;
@@ -147,7 +170,7 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, const ulm_
     if (!field->held)
         ULM_TRY(make_field(bench, needs.components, err));
     use_screen(bench, screen);
-    if (ensemble > 0 && !bench->reference && study->config.motion.method != ULM_MOTION_NONE)
+    if (ensemble > 0 && !bench->reference && ulm_follows_tissue(study->config.motion.method))
         ULM_TRY(make_reference(bench, needs.components, err));
     bench->in_hand = ensemble;
     ulm_field_move(field, study->first.has_channels, false);
@@ -158,7 +181,9 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, const ulm_
     ULM_TRY(check_gpus(bench, err));
     ulm_lap(bench->source.timer, ULM_STAGE_BEAMFORM);
     take_image(bench, ULM_B_MODE, ULM_LANE_FRAMES);
-    ULM_TRY(register_and_filter(bench, err));
+    if (ulm_follows_tissue(study->config.motion.method))
+        follow_tissue(bench);
+    ULM_TRY(filter(bench, err));
     if (needs.components > 1)
         ulm_field_move(field, false, true);
     ULM_TRY(check_gpus(bench, err));
@@ -177,13 +202,12 @@ static void report_localization(void *context, double fraction) {
     report(context, 0.8 + 0.2 * fraction);
 }
 
-ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration,
-                                ulm_error *err) {
+ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_survey *survey, ulm_error *err) {
     GArray *points = g_array_set_size(bench->findings.points, 0);
     const ulm_study *study = bench->source.study;
     g_auto(ulm_finder) finder = {0};
     g_autoptr(GArray) spots = ULM_ARRAY(ulm_spot);
-    ulm_finder_start(&finder, &bench->field, calibration, &study->config.localize);
+    ulm_finder_start(&finder, &bench->field, &survey->calibration, &study->config.localize);
     finder.beat = report_localization;
     finder.context = bench;
     finder.listener = g_steal_pointer(&bench->listener);
@@ -197,6 +221,10 @@ ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *cal
     }
     ulm_gather(bench->team, points);
     ulm_correct_depths(&bench->depth_errors, points);
+    g_array_sort(points, ulm_point_order);
+    if (study->config.motion.method == ULM_MOTION_VESSELS)
+        ulm_register_vessels(survey->vessels, points, study->imaging.wavelength_m,
+                             &bench->registration);
     ulm_correct_motion(&bench->registration, &study->imaging, &study->config.motion, points,
                        g_array_set_size(bench->findings.motion, (guint)bench->field.frames));
     g_array_sort(points, ulm_point_order);

@@ -2,8 +2,17 @@
 #pragma once
 #include "aberration/transmit.h"
 #include "formats/result.h"
+#include "motion/vessels.h"
 #include "pipeline/plan.h"
 #include "pipeline/source.h"
+
+/** What is learned from one ensemble, and may serve the whole study. */
+typedef struct {
+    ulm_calibration calibration; /* of volumes made through the screen */
+    ulm_screen *screen;
+    ulm_vessel_trace *vessels;
+    int loads; /* of the ensemble, that it took */
+} ulm_survey;
 
 /** What an ensemble gave, on the team's rank 0. */
 typedef struct {
@@ -41,5 +50,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_workbench, ulm_workbench_clear)
 
 ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, const ulm_screen *screen,
                                ulm_error *err);
-ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_calibration *calibration,
-                                ulm_error *err);
+ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_survey *survey, ulm_error *err);

@@ -26,7 +26,7 @@ static ulm_status try_frames(const ulm_study *study, rates *found, ulm_error *er
     timer = ulm_timer_start();
     g_auto(ulm_survey) survey = {0};
     ULM_TRY(ulm_survey_ensemble(&bench, 0, &survey, err));
-    ULM_TRY(ulm_localize_in_hand(&bench, &survey.calibration, err));
+    ULM_TRY(ulm_localize_in_hand(&bench, &survey, err));
     *found = (rates){0, ulm_stage_seconds(&timer, ULM_STAGE_CALIBRATE),
                      (double)bench.findings.points->len / (double)ensemble.frames};
     for (ulm_stage stage = 0; stage < ULM_STAGES; stage++)

@@ -21,7 +21,7 @@ static ulm_status track_study(ulm_workbench *bench, GArray *tracks, ulm_error *e
         ULM_TRY(ulm_calibration_is_sound(&survey.calibration)
                     ? ulm_load_and_filter(bench, e, survey.screen, err)
                     : ulm_survey_ensemble(bench, e, &survey, err));
-        ULM_TRY(ulm_localize_in_hand(bench, &survey.calibration, err));
+        ULM_TRY(ulm_localize_in_hand(bench, &survey, err));
         GArray *points = bench->findings.points;
         ulm_shift_points(points, ensemble->first_frame);
         const ulm_tracker_input input = {

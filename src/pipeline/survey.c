@@ -4,21 +4,18 @@ enum { MOST_LOADS = 6 };
 
 ulm_survey ulm_survey_new(const ulm_study *study) {
     return (ulm_survey){ulm_calibration_new(&study->imaging),
-                        ulm_screen_new(ulm_study_channels(study))};
+                        ulm_screen_new(ulm_study_channels(study)), g_new0(ulm_vessel_trace, 1)};
 }
 
 void ulm_survey_clear(ulm_survey *survey) {
     ulm_calibration_clear(&survey->calibration);
     g_clear_pointer(&survey->screen, g_free);
+    g_clear_pointer(&survey->vessels, g_free);
 }
 
-static ulm_status improve_screen(ulm_workbench *bench, ulm_survey *survey, bool *changed,
-                                 ulm_error *err) {
+static ulm_status improve_screen(ulm_workbench *bench, const GArray *points, ulm_survey *survey,
+                                 bool *changed, ulm_error *err) {
     const ulm_study *study = bench->source.study;
-    g_autoptr(GArray) points =
-        ulm_sample_points(&bench->field, &survey->calibration, &study->config.localize);
-    ulm_correct_depths(&bench->depth_errors, points);
-    g_array_sort(points, ulm_point_order);
     const ulm_channels channels = {bench->team,    &study->beamforming, ulm_source_read_channels,
                                    &bench->source, bench->field.frames, &bench->tissue};
     ULM_TRY(ulm_agree(bench->team,
@@ -35,7 +32,7 @@ ulm_status ulm_survey_ensemble(ulm_workbench *bench, size_t ensemble, ulm_survey
     const bool screened =
         study->first.has_channels && study->config.aberration != ULM_ABERRATION_NONE;
     ulm_survey_clear(survey);
-    *survey = (ulm_survey){.screen = ulm_screen_new(ulm_study_channels(study))};
+    *survey = ulm_survey_new(study);
     for (bool changed = true; changed;) {
         changed = false;
         ULM_TRY(ulm_load_and_filter(bench, ensemble, survey->screen, err));
@@ -44,8 +41,15 @@ ulm_status ulm_survey_ensemble(ulm_workbench *bench, size_t ensemble, ulm_survey
         ulm_calibration_clear(&survey->calibration);
         survey->calibration =
             ulm_calibrate(&bench->field, &study->imaging, &study->config.localize);
+        g_autoptr(GArray) points =
+            screened || study->config.motion.method == ULM_MOTION_VESSELS
+                ? ulm_sample_points(&bench->field, &survey->calibration, &study->config.localize)
+                : ULM_ARRAY(ulm_point);
+        ulm_correct_depths(&bench->depth_errors, points);
+        g_array_sort(points, ulm_point_order);
+        ulm_trace_vessels(points, study->imaging.wavelength_m, survey->vessels);
         if (++survey->loads < MOST_LOADS && screened)
-            ULM_TRY(improve_screen(bench, survey, &changed, err));
+            ULM_TRY(improve_screen(bench, points, survey, &changed, err));
         ulm_field_move(&bench->field, was_on_gpu, false);
         ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
     }
@@ -58,5 +62,6 @@ void ulm_survey_broadcast(MPI_Comm comm, int root, ulm_survey *survey) {
     ulm_broadcast(comm, root, c->psf.tables, ulm_psf_length(&c->psf) * sizeof(float complex));
     ulm_broadcast(comm, root, ulm_screen_data(survey->screen),
                   ulm_screen_numbers(survey->screen) * sizeof(double));
+    ulm_broadcast(comm, root, survey->vessels, sizeof *survey->vessels);
     ulm_psf_refresh(&c->psf);
 }

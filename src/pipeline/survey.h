@@ -1,12 +1,6 @@
-/* What is learned from one ensemble, and may serve the whole study. */
+/* Calibration: the PSF, the screen and the vessels, from one ensemble. */
 #pragma once
 #include "pipeline/ensemble.h"
-
-typedef struct {
-    ulm_calibration calibration; /* of volumes made through the screen */
-    ulm_screen *screen;
-    int loads; /* of the ensemble, that it took */
-} ulm_survey;
 
 /** An empty one of the right size, to be loaded or received. */
 ulm_survey ulm_survey_new(const ulm_study *study);

@@ -33,11 +33,11 @@ static ulm_status measure(MPI_Comm comm, const ulm_settings *from, ulm_calibrati
     g_auto(ulm_survey) survey = {0};
     for (size_t e = 0; e < study.n_ensembles && !ulm_calibration_is_sound(&survey.calibration); e++)
         ULM_TRY(ulm_survey_ensemble(&bench, e, &survey, err));
+    if (!ulm_calibration_is_sound(&survey.calibration))
+        return ulm_refuse(err, "%s: too few bright bubbles to measure the PSF on", study.paths[0]);
+    ULM_TRY(ulm_localize_in_hand(&bench, &survey, err));
     *calibration = survey.calibration;
     survey.calibration = (ulm_calibration){0};
-    if (!ulm_calibration_is_sound(calibration))
-        return ulm_refuse(err, "%s: too few bright bubbles to measure the PSF on", study.paths[0]);
-    ULM_TRY(ulm_localize_in_hand(&bench, calibration, err));
     measure_brightness(bench.findings.points, snr_db);
     ulm_broadcast(comm, 0, snr_db, 2 * sizeof *snr_db);
     return ULM_OK;

@@ -114,8 +114,8 @@ static const ulm_param params[] = {
      .help = "Of a unit pulse. Bubbles of 2 to 6 micrometres answer with the strength and phase of "
              "Marmottant's shell; 0 keeps them linear."},
     {AT("tree", tree_path, ULM_PATHS), .preset = "auto", .one_file = true,
-     .help = "An SWC file, in place of the curved vessels. It is stretched to fill the region and "
-             "keeps its radii (micrometres). Its speeds have the geometric mean of `peak_speed`."},
+     .help = "An SWC file, in place of the curved vessels. It is stretched to fill the region. Its "
+             "radii, in micrometres, grow only to keep speeds under the upper `peak_speed`."},
     {AT("seed", seed, ULM_INTEGER), .preset = "1", .min = 0, .max = INT_MAX,
      .help = "The same seed gives the same files, on any number of ranks."},
 };

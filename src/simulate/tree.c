@@ -81,7 +81,7 @@ static void share_flow(const tree *t, int count) {
 
 /* Sets the speeds, so that their geometric mean over the volume is that of the scene's range.
  * Returns the volume over pi. */
-static double set_speeds(const tree *t, int count) {
+static double set_speeds(const tree *t, ulm_tree_node *nodes, int count) {
     double volume = 0, logarithms = 0;
     for (int i = 0; i < count; i++) {
         const segment *s = &t->segments[i];
@@ -90,10 +90,15 @@ static double set_speeds(const tree *t, int count) {
         logarithms += s->length_m > 0 ? area * s->length_m * log(s->flow / area) : 0;
     }
     const double *range_m_s = t->scene->peak_speed_m_s;
-    for (int i = 0; i < count && volume > 0; i++) {
+    const double scale = sqrt(range_m_s[0] * range_m_s[1]) / exp(logarithms / volume);
+    volume = 0;
+    for (int i = 0; i < count && isfinite(scale); i++) {
         segment *s = &t->segments[i];
-        s->flow *= sqrt(range_m_s[0] * range_m_s[1]) / exp(logarithms / volume);
-        s->peak_speed_m_s = s->flow / ulm_square(t->nodes[i].radius_m);
+        s->flow *= scale;
+        /* A traced trunk is often too thin for all its leaves. */
+        nodes[i].radius_m = fmax(nodes[i].radius_m, sqrt(s->flow / range_m_s[1]));
+        s->peak_speed_m_s = s->flow / ulm_square(nodes[i].radius_m);
+        volume += ulm_square(nodes[i].radius_m) * s->length_m;
     }
     return volume;
 }
@@ -178,7 +183,7 @@ ulm_status ulm_simulate_tree(const ulm_scene *scene, GArray *rows, ulm_error *er
     link_children(&t, (int)nodes->len);
     smooth(&t, ULM_ITEMS(nodes, ulm_tree_node), (int)nodes->len);
     share_flow(&t, (int)nodes->len);
-    const double volume = set_speeds(&t, (int)nodes->len);
+    const double volume = set_speeds(&t, ULM_ITEMS(nodes, ulm_tree_node), (int)nodes->len);
     if (!(volume > 0))
         return ulm_refuse(err, "%s: holds no vessel of any length", scene->tree_path[0]);
     fill(&t, (int)nodes->len, scene->bubbles / volume);

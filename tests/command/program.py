@@ -103,10 +103,14 @@ def agreement(result, other, group="localizations", wavelengths=0.001):
 
 def same_result(folder, other):
     """To the last bit."""
-    groups = ("localizations", "tracks", "maps", "images", "frames", "ensembles")
+    groups = ("localizations", "tracks", "maps", "images", "frames", "ensembles", "motion")
     a, b = ([table(f / "result.h5", group) for group in groups] for f in (folder, other))
     assert len(a[1]["frame"]) > 50
-    return all(np.array_equal(x[name], y[name]) for x, y in zip(a, b, strict=True) for name in x)
+    return all(
+        np.array_equal(x[name], y[name], equal_nan=True)
+        for x, y in zip(a, b, strict=True)
+        for name in x
+    )
 
 
 def correlation(a, b):

@@ -8,7 +8,7 @@ import sys
 import pytest
 from program import PROGRAM, ROOT, same_result
 
-UNTIL_IDLE = "while [ -n \"$(squeue --noheader)\" ]; do sleep 0.3; done"
+UNTIL_IDLE = 'while [ -n "$(squeue --noheader)" ]; do sleep 0.3; done'
 slow = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes minutes: set SLOW=1")
 
 
@@ -36,7 +36,10 @@ def test_a_signalled_job_requeues_itself_and_finishes(shell, long_study, tmp_pat
     log = under_slurm(
         shell,
         """job=$(sbatch --parsable --ntasks=2 "$VASCULUM_JOBS/run.slurm" "$CONFIG" -o out)
-        until [ -n "$(find out -name 'points-*.h5' 2>/dev/null)" ]; do sleep 0.02; done
+        until [ -n "$(find out -name 'points-*.h5' 2>/dev/null)" ]; do
+            [ -n "$(squeue --noheader)" ] || { cat slurm-*.out; exit 1; }
+            sleep 0.02
+        done
         scancel --signal=USR1 $job.0""",
     )
     assert "stopped by a signal" in log

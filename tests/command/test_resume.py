@@ -175,7 +175,9 @@ def test_an_ensemble_too_large_for_memory_gives_the_same_result(scene, tmp_path)
     ],
 )
 def test_slurms_memory_limits_count(env, limit, scene):
-    assert f"limit of {limit}" in refusal("run", scene / "config.yaml", "--dry-run", env=env, ranks=2)
+    assert f"limit of {limit}" in refusal(
+        "run", scene / "config.yaml", "--dry-run", env=env, ranks=2
+    )
 
 
 @pytest.mark.sanitized
