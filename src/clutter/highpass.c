@@ -29,7 +29,7 @@ static double tissue_along(const ulm_spectrum *s, size_t rank, const double *row
 }
 
 ulm_removal ulm_removal_by_frequency(const ulm_spectrum *s, const ulm_clutter_options *options) {
-    const size_t n = s->frames, rank = ulm_tissue_rank(s->powers, n);
+    const size_t n = s->frames, rank = s->rank;
     const bool automatic = isnan(options->cutoff_hz);
     /* Mid-ensemble, degree d turns d / pi times in all the frames. */
     const double asked = ceil(M_PI * options->cutoff_hz / options->frame_rate_hz * (double)n);

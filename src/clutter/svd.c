@@ -150,13 +150,13 @@ ulm_status ulm_decompose(const ulm_field *field, ulm_box region, const ulm_tissu
     ULM_TRY(ulm_eigen(field->comm, (int)n, out->vectors, out->powers, err));
     for (size_t k = 0; k < n; k++)
         out->powers[k] /= fmax(sampled, 1);
+    out->rank = ulm_refine_rank(field, region, out, ulm_tissue_rank(out->powers, n));
     return ULM_OK;
 }
 
 ulm_removal ulm_removal_by_rank(const ulm_spectrum *spectrum, const ulm_clutter_options *options) {
     const size_t n = spectrum->frames;
-    const size_t rank =
-        options->rank < 0 ? ulm_tissue_rank(spectrum->powers, n) : MIN((size_t)options->rank, n);
+    const size_t rank = options->rank < 0 ? spectrum->rank : MIN((size_t)options->rank, n);
     const size_t keep_end =
         options->keep_up_to > 0 ? CLAMP((size_t)options->keep_up_to, rank, n) : n;
     ulm_removal removal = {

@@ -89,6 +89,7 @@ def test_points_are_the_cpus(gpu, scene, result, tmp_path, ranks):
 )
 def test_several_components_give_the_cpus_points(gpu, tmp_path, changes, settings):
     scene = simulate(tmp_path, **changes)
+    settings |= {"localize.refit": False}  # it runs on the CPU, and magnifies the last bits
     expected = run(scene, tmp_path / "cpu", settings | CPU)
     found = run(scene, tmp_path / "gpu", settings | CUDA)
     assert agreement(found, expected, wavelengths=0.01) > 0.98
