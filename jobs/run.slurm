@@ -19,6 +19,7 @@ jobs=${VASCULUM_JOBS:-$SLURM_SUBMIT_DIR/jobs} # $0 is Slurm's copy of this scrip
 job=$SLURM_JOB_ID
 if [[ -v SLURM_ARRAY_TASK_ID ]]; then
     job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID # the plain number may mean the whole array
+    # shellcheck disable=SC2153  # Slurm sets these
     index=$(((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN) / SLURM_ARRAY_TASK_STEP))
     set -- "$@" --set "parallel.task=[$index, $SLURM_ARRAY_TASK_COUNT]"
 fi

@@ -86,7 +86,7 @@ static double pull(const GArray *pairs, double width, double shift[3]) {
 
 void ulm_register_vessels(const ulm_vessel_trace *reference, const GArray *points,
                           double wavelength_m, ulm_registration *out) {
-    g_autofree ulm_vessel_trace *own = g_new(ulm_vessel_trace, 1);
+    g_autofree ulm_vessel_trace *own = g_new0(ulm_vessel_trace, 1);
     thin(points, wavelength_m, MOST_TRIED, own);
     g_autoptr(GArray) pairs = pairs_near(reference, own), close = ULM_ARRAY(pair);
     double shift[3] = {0}, matched = 0;

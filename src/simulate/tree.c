@@ -125,11 +125,12 @@ static void add_bubble(tree *t, int at, double along_m, double born, double r) {
             (1 - r * r) * (1 + scene->pulsatility * creal(ulm_turn(ULM_HEART_RATE_HZ * time_s)));
         double left_s = (time_s - last_s) * pace;
         last_s = time_s;
-        for (; at >= 0; at = choose_branch(t, at), along_m = 0) {
+        for (; at >= 0; at = choose_branch(t, at)) {
             const segment *s = &t->segments[at];
             if (along_m + left_s * s->peak_speed_m_s < s->length_m)
                 break;
             left_s -= (s->length_m - along_m) / s->peak_speed_m_s;
+            along_m = 0;
         }
         if (at < 0)
             return;

@@ -18,7 +18,7 @@ Test(warp, is_found_among_wild_landmarks) {
     for (uint64_t seed = 0; seed < 20; seed++) {
         ulm_random random = {seed};
         ulm_warp truth, found;
-        ulm_landmark landmarks[LANDMARKS];
+        ulm_landmark landmarks[LANDMARKS] = {0};
         ULM_EACH_AXIS (k)
             for (int t = 0; t < ULM_WARP_TERMS; t++)
                 truth.terms[k][t] = ulm_normal(&random) * (t ? 0.1 : 2);
@@ -33,7 +33,7 @@ Test(warp, is_found_among_wild_landmarks) {
 Test(warp, that_is_rigid_turns_but_does_not_stretch) {
     const ulm_warp truth = {{{1, 0.05, -0.2}, {0, 0.2}}};
     ulm_warp found;
-    ulm_landmark landmarks[LANDMARKS];
+    ulm_landmark landmarks[LANDMARKS] = {0};
     double turn[3];
     scatter(&truth, &(ulm_random){1}, landmarks);
     ulm_warp_fit(landmarks, LANDMARKS, ULM_WARP_RIGID, &found);
