@@ -120,12 +120,14 @@ void ulm_patch_clear(ulm_patch *patch) {
 static bool resample(const ulm_patch *patch, const ulm_scenery *in, const ulm_match *m,
                      float complex *out) {
     ulm_box moved = patch->box;
-    double carrier[3];
+    double carrier[3], shift[3];
     ULM_EACH_AXIS (k) {
         const int spare = moved.size[k] > 1; /* the outer taps weigh little */
         if (!(fabs(m->shift[k]) < 1e4))
             return false;
-        moved.low[k] += (int)floor(m->shift[k]);
+        shift[k] =
+            rint(m->shift[k] * 0x1p16) * 0x1p-16; /* so that the interpolator floors it alike */
+        moved.low[k] += (int)floor(shift[k]);
         carrier[k] = patch->carrier[k] + m->ramp[k];
         if (moved.low[k] - spare < in->box.low[k] ||
             moved.low[k] + moved.size[k] + 2 * spare > in->box.low[k] + in->box.size[k])
@@ -134,7 +136,7 @@ static bool resample(const ulm_patch *patch, const ulm_scenery *in, const ulm_ma
     const ulm_canvas from = ulm_bare_canvas(with_margin(moved)), to = ulm_bare_canvas(patch->box);
     g_autofree float complex *values = demodulated(in, from.box, carrier);
     memset(out, 0, ulm_box_voxels(patch->box) * sizeof *out);
-    ulm_canvas_add_shifted(ulm_best_kernels(), &from, values, &to, out, patch->box, m->shift, 1);
+    ulm_canvas_add_shifted(ulm_best_kernels(), &from, values, &to, out, patch->box, shift, 1);
     return true;
 }
 
