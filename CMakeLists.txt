@@ -33,9 +33,10 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET ${VASCULUM_BLAS}
-  fftw3f yaml-0.1 libdeflate libpng jansson)
+  fftw3f yaml-0.1 libdeflate zlib libpng cairo jansson)
 # Not every distribution has pkg-config files for these, and matio's would bring in serial HDF5.
 find_library(SCALAPACK_LIBRARY NAMES scalapack-openmpi scalapack REQUIRED)
+find_library(FFTW_MPI_LIBRARY fftw3f_mpi REQUIRED)
 foreach(name matio blosc lzf)
   find_library(${name}_LIBRARY ${name} REQUIRED)
   find_path(${name}_INCLUDE_DIR ${name}.h PATH_SUFFIXES lib${name} REQUIRED)

@@ -10,11 +10,12 @@ dependencies:
   - hdf5=*=mpi_openmpi*
   - scalapack
   - openblas
-  - fftw
+  - fftw=*=mpi_openmpi*
   - glib
   - yaml
   - jansson
-  - libpng
+  - cairo
+  - xorg-xorgproto
   - zlib
   - expat
   - libdeflate

@@ -33,8 +33,8 @@ set(weights ${CMAKE_CURRENT_SOURCE_DIR}/localize/detector.h5)
 set_source_files_properties(network/weights.c PROPERTIES
   OBJECT_DEPENDS ${weights} COMPILE_DEFINITIONS ULM_SHIPPED_WEIGHTS="${weights}")
 target_link_libraries(vasculum_internals PUBLIC
-  MPI::MPI_C ${HDF5_C_LIBRARIES} ${SCALAPACK_LIBRARY} PkgConfig::LIBS PkgConfig::GLIB
-  ${storage_libraries} m)
+  MPI::MPI_C ${HDF5_C_LIBRARIES} ${SCALAPACK_LIBRARY} ${FFTW_MPI_LIBRARY} PkgConfig::LIBS
+  PkgConfig::GLIB ${storage_libraries} m)
 
 add_library(vasculum_library SHARED)
 target_link_libraries(vasculum_library PRIVATE vasculum_internals PUBLIC MPI::MPI_C)

@@ -8,7 +8,7 @@ const command beamform_command = {
     .name = "beamform",
     .usage = "CONFIG -o FILE.h5 [--set KEY=VALUE]...",
     .summary = "Write the volumes, with no clutter filter",
-    .options = TAKES_OUTPUT | TAKES_SET,
+    .options = ON_ALL_RANKS | TAKES_OUTPUT | TAKES_SET,
     .least_operands = 1,
     .most_operands = 1,
     .settings_kind = ULM_CONFIGURATION,

@@ -9,6 +9,8 @@ enum {
     TAKES_CONFIG = 1 << 3,
     TAKES_FORMAT = 1 << 4,
     TAKES_FROM = 1 << 5,
+    TAKES_SETTINGS = 1 << 6, /* its file of keys follows --settings, and is no operand */
+    ON_ALL_RANKS = 1 << 7,   /* else on rank 0 alone */
 };
 
 typedef struct {
@@ -24,7 +26,6 @@ typedef struct {
     unsigned options;
     int least_operands, most_operands;
     ulm_settings_kind settings_kind;
-    /** Runs on all ranks if its operand is its settings, else on rank 0 alone. */
     ulm_status (*run)(const arguments *args, ulm_error *err);
 } command;
 

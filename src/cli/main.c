@@ -40,16 +40,16 @@ static void print_help(const command *c) {
     }
 }
 
-static ulm_status execute(const command *c, arguments *args, char **overrides, ulm_error *err) {
-    const bool collective = c->options & TAKES_SET && c->settings_kind != ULM_EXPORT;
+static ulm_status execute(const command *c, arguments *args, const char *keys_path,
+                          char **overrides, ulm_error *err) {
     ulm_settings *settings = NULL;
     ulm_status status = ULM_OK;
     if (c->options & TAKES_SET)
         status = ulm_settings_load(MPI_COMM_WORLD, c->settings_kind,
-                                   collective ? args->operands[0] : NULL,
+                                   c->options & TAKES_SETTINGS ? keys_path : args->operands[0],
                                    (const char *const *)overrides, &settings, err);
     args->settings = settings;
-    if (status == ULM_OK && (collective || is_rank_zero()))
+    if (status == ULM_OK && (c->options & ON_ALL_RANKS || is_rank_zero()))
         status = c->run(args, err);
     MPI_Bcast(&status, sizeof status, MPI_BYTE, 0, MPI_COMM_WORLD);
     ulm_settings_free(settings);
@@ -57,7 +57,7 @@ static ulm_status execute(const command *c, arguments *args, char **overrides, u
 }
 
 static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm_error *err) {
-    g_autofree char *output = NULL, *format = NULL, *from = NULL;
+    g_autofree char *output = NULL, *format = NULL, *from = NULL, *keys_path = NULL;
     g_auto(GStrv) overrides = NULL, operands = NULL;
     gboolean dry_run = false, config = false, help = false;
     /* File-name arguments come through as bytes, whatever the locale. */
@@ -69,6 +69,7 @@ static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm
         {TAKES_SET, {{"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &overrides, NULL, NULL}}},
         {TAKES_FORMAT, {{"format", 0, 0, G_OPTION_ARG_FILENAME, &format, NULL, NULL}}},
         {TAKES_FROM, {{"from", 0, 0, G_OPTION_ARG_FILENAME, &from, NULL, NULL}}},
+        {TAKES_SETTINGS, {{"settings", 0, 0, G_OPTION_ARG_FILENAME, &keys_path, NULL, NULL}}},
         {TAKES_DRY_RUN, {{"dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run, NULL, NULL}}},
         {TAKES_CONFIG, {{"config", 0, 0, G_OPTION_ARG_NONE, &config, NULL, NULL}}},
         {0, {{"help", 'h', 0, G_OPTION_ARG_NONE, &help, NULL, NULL}}},
@@ -103,7 +104,7 @@ static ulm_status parse_and_execute(const command *c, int argc, char **argv, ulm
                       config,
                       NULL,
                       console_listener()};
-    return execute(c, &args, overrides, err);
+    return execute(c, &args, keys_path, overrides, err);
 }
 
 static ulm_status dispatch(int argc, char **argv, ulm_error *err) {

@@ -10,7 +10,7 @@ const command run_command = {
     .name = "run",
     .usage = "CONFIG -o DIR [--set KEY=VALUE]... [--dry-run]",
     .summary = "Turn a recording into tracks and maps: DIR/result.h5 and DIR/report.html",
-    .options = TAKES_OUTPUT | TAKES_SET | TAKES_DRY_RUN,
+    .options = ON_ALL_RANKS | TAKES_OUTPUT | TAKES_SET | TAKES_DRY_RUN,
     .least_operands = 1,
     .most_operands = 1,
     .settings_kind = ULM_CONFIGURATION,

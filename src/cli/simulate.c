@@ -8,7 +8,7 @@ const command simulate_command = {
     .name = "simulate",
     .usage = "SCENE -o DIR [--set KEY=VALUE]...",
     .summary = "Make a recording with a known truth: channels.uff, truth.h5 and config.yaml",
-    .options = TAKES_OUTPUT | TAKES_SET,
+    .options = ON_ALL_RANKS | TAKES_OUTPUT | TAKES_SET,
     .least_operands = 1,
     .most_operands = 1,
     .settings_kind = ULM_SCENE,

@@ -15,7 +15,7 @@ const command train_command = {
     .name = "train",
     .usage = "[SETTINGS] -o WEIGHTS.h5 [--from CONFIG] [--set KEY=VALUE]...",
     .summary = "Train the network on simulated bubbles; --from fine-tunes it to a recording",
-    .options = TAKES_OUTPUT | TAKES_SET | TAKES_FROM,
+    .options = ON_ALL_RANKS | TAKES_OUTPUT | TAKES_SET | TAKES_FROM,
     .least_operands = 0,
     .most_operands = 1,
     .settings_kind = ULM_TRAINING,
