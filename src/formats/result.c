@@ -65,12 +65,44 @@ static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *
                          ensembles, err);
 }
 
+static size_t frames_in(const ulm_result_header *h, size_t e) {
+    return (e + 1 < h->ensembles ? (size_t)h->per_ensemble[e + 1].first_frame : h->frames) -
+           (size_t)h->per_ensemble[e].first_frame;
+}
+
+static ulm_status put_singular_values(hid_t file, const ulm_result_header *h, ulm_error *err) {
+    size_t longest = 0;
+    for (size_t e = 0; e < h->ensembles; e++)
+        longest = MAX(longest, frames_in(h, e));
+    g_autoptr(GArray) padded = ULM_ARRAY(float);
+    for (size_t e = 0; e < h->ensembles; e++) {
+        const float *own = ULM_ITEMS(h->singular_values, float) + h->per_ensemble[e].first_frame;
+        for (size_t k = 0; k < longest; k++)
+            g_array_append_vals(padded, k < frames_in(h, e) ? own + k : &(float){NAN}, 1);
+    }
+    return ulm_h5_put(file, "ensembles/singular_values", H5T_NATIVE_FLOAT,
+                      (ulm_h5_shape){2, {h->ensembles, longest}}, padded->data, err);
+}
+
+static const ulm_column element_columns[] = {
+    {"aberration/position", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_element, position_m), "m", true},
+    {"aberration/size", ULM_COLUMN_FLOAT64, 2, offsetof(ulm_element, size_m), "m", true},
+};
+static const ulm_table element_table = {element_columns, G_N_ELEMENTS(element_columns),
+                                        sizeof(ulm_element)};
+
 static const ulm_column screen_columns[] = {
     {"aberration/delay", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_screen_entry, delay_s), "s"},
     {"aberration/weight", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_screen_entry, weight)},
 };
 
-static ulm_status put_screen(hid_t file, const ulm_screen *screen, ulm_error *err) {
+static ulm_status put_screen(hid_t file, const ulm_screen *screen,
+                             const ulm_acquisition *acquisition, ulm_error *err) {
+    g_autoptr(GArray) elements =
+        g_array_append_vals(ULM_ARRAY(ulm_element), acquisition->elements, (guint)screen->count);
+    ULM_TRY(ulm_table_put(file, &element_table, elements, err));
+    ULM_TRY(ulm_h5_set_numbers(file, "aberration", "assumed_sound_speed", 1,
+                               &acquisition->sound_speed_m_s, err));
     g_autoptr(GArray) rows =
         g_array_append_vals(ULM_ARRAY(ulm_screen_entry), screen->elements, (guint)screen->count);
     ULM_TRY(ulm_table_put(
@@ -131,7 +163,10 @@ ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *er
     const int64_t tracks = (int64_t)h->tracks;
     ULM_TRY(put_frames(file, h, err));
     if (h->screen->count > 0)
-        ULM_TRY(put_screen(file, h->screen, err));
+        ULM_TRY(put_screen(file, h->screen, h->acquisition, err));
+    ULM_TRY(put_singular_values(file, h, err));
+    if (h->psf_width_m[0] > 0)
+        ULM_TRY(ulm_h5_set_numbers(file, "localizations", "psf_width", 3, h->psf_width_m, err));
     ULM_TRY(ulm_h5_set(file, "tracks", "count", H5T_NATIVE_INT64, (ulm_h5_shape){0}, &tracks, err));
     ULM_TRY(ulm_h5_set(file, ".", "ranks", H5T_NATIVE_INT, (ulm_h5_shape){0}, &h->ranks, err));
     ULM_TRY(ulm_h5_set_numbers(file, ".", "wavelength", 1, &h->wavelength_m, err));

@@ -26,9 +26,11 @@ typedef struct {
     double frame_rate_hz, wavelength_m;
     const char *source, *settings, *inputs, *kernels;
     int ranks, teams;
-    size_t blocks, detected; /* the ensembles that this run turned into points */
-    GArray *records;         /* of ulm_rank_record; needed only for signing */
-    GArray *motion;          /* of ulm_frame_motion, for every frame; likewise */
+    size_t blocks, detected;   /* the ensembles that this run turned into points */
+    GArray *records;           /* of ulm_rank_record; needed only for signing */
+    GArray *motion;            /* of ulm_frame_motion, for every frame; likewise */
+    GArray *singular_values;   /* of float: each ensemble's, one for each of its frames; likewise */
+    const double *psf_width_m; /* three, at half its height; 0 if none was measured */
     const ulm_screen *screen;
     const ulm_acquisition *acquisition; /* if the screen has any elements */
 } ulm_result_header;

@@ -200,6 +200,16 @@ ulm_status ulm_load_motion(const ulm_checkpoints *c, size_t ensemble, GArray *fr
     return load(points_path(c, ensemble), &ulm_motion_table, frames, err);
 }
 
+ulm_status ulm_load_singular_values(const ulm_checkpoints *c, size_t ensemble, GArray *values,
+                                    ulm_error *err) {
+    const ulm_column column = {"singular_values", ULM_COLUMN_FLOAT32, 1, .optional = true};
+    const size_t end = values->len + c->study->ensembles[ensemble].frames;
+    ULM_TRY(load(points_path(c, ensemble), &(ulm_table){&column, 1, sizeof(float)}, values, err));
+    while (values->len < end)
+        g_array_append_vals(values, &(float){NAN}, 1);
+    return ULM_OK;
+}
+
 ulm_status ulm_add_saved_images(const ulm_checkpoints *c, size_t ensemble,
                                 float *const sums[ULM_IMAGES], size_t *frames, ulm_error *err) {
     const size_t voxels = ulm_box_voxels(ulm_grid_box(&c->study->imaging.grid));

@@ -43,6 +43,10 @@ ulm_status ulm_load_points(const ulm_checkpoints *checkpoints, size_t ensemble, 
 ulm_status ulm_load_motion(const ulm_checkpoints *checkpoints, size_t ensemble, GArray *frames,
                            ulm_error *err);
 
+/** Appends a float for each of its frames; NaN if none were saved. */
+ulm_status ulm_load_singular_values(const ulm_checkpoints *checkpoints, size_t ensemble,
+                                    GArray *values, ulm_error *err);
+
 /** Adds an ensemble's images, if it has any, times its frames, to the sums; and then its frames to
  *  the count. */
 ulm_status ulm_add_saved_images(const ulm_checkpoints *checkpoints, size_t ensemble,

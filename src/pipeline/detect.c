@@ -149,6 +149,10 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     run->detected = d.jobs->len - (size_t)reused;
     g_array_unref(d.jobs);
 
+    if (ulm_calibration_is_sound(&d.shared.calibration))
+        ULM_EACH_AXIS (k)
+            run->psf_width_m[k] = sqrt(8 * M_LN2) * d.shared.calibration.optics.width[k] *
+                                  study->imaging.grid.step_m[k];
     run->screen = g_steal_pointer(&d.shared.screen);
     ulm_survey_clear(&d.shared);
     ulm_workbench_clear(&d.bench);

@@ -101,10 +101,10 @@ static ulm_status write_maps(const outputs *o, hid_t file, ulm_error *err) {
 }
 
 /* Ranks hold consecutive ensembles, so their frames arrive in order. */
-static ulm_status gather_motion(const outputs *o, ulm_error *err) {
+static ulm_status gather_frames(const outputs *o, ulm_error *err) {
     const ulm_study *study = o->run->study;
     const ulm_frame_motion unused = {{NAN, NAN, NAN}, {NAN, NAN, NAN}};
-    GArray *frames = o->header->motion;
+    GArray *frames = o->header->motion, *values = o->header->singular_values;
     size_t first = 0, end = 0;
     ulm_my_chosen(o->run, &first, &end);
     const size_t past = end < study->n_chosen ? study->chosen[end] : study->n_ensembles;
@@ -113,11 +113,16 @@ static ulm_status gather_motion(const outputs *o, ulm_error *err) {
          first < end && e < past && status == ULM_OK; e++) {
         if (study->ensembles[e].chosen)
             status = ulm_load_motion(o->run->checkpoints, e, frames, err);
-        for (size_t f = 0; !study->ensembles[e].chosen && f < study->ensembles[e].frames; f++)
+        if (study->ensembles[e].chosen && status == ULM_OK)
+            status = ulm_load_singular_values(o->run->checkpoints, e, values, err);
+        for (size_t f = 0; !study->ensembles[e].chosen && f < study->ensembles[e].frames; f++) {
             g_array_append_val(frames, unused);
+            g_array_append_vals(values, &(float){NAN}, 1);
+        }
     }
     ULM_TRY(ulm_agree(o->run->world, status, err));
     ulm_gather(o->run->world, frames);
+    ulm_gather(o->run->world, values);
     return ULM_OK;
 }
 
@@ -136,7 +141,7 @@ static ulm_status fill(const outputs *o, ulm_frames_file *file, ulm_error *err) 
     ULM_TRY(
         ulm_agree(world, file->file >= 0 ? write_images(o->run, file->file, err) : ULM_OK, err));
     ULM_TRY(write_maps(o, file->file, err));
-    ULM_TRY(gather_motion(o, err));
+    ULM_TRY(gather_frames(o, err));
     return sign(o, file->file, err);
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     const ulm_plan *plan;
     ulm_checkpoints *checkpoints;
     ulm_timer timer;
-    ulm_screen *screen; /* the study's, once it is calibrated */
+    ulm_screen *screen;    /* the study's, once it is calibrated */
+    double psf_width_m[3]; /* likewise: at half its height; 0 if none was measured */
     bool on_gpu;
     size_t detected; /* ensembles, by all teams in this run */
 } ulm_running;

@@ -34,6 +34,7 @@ static ulm_status track_and_write(ulm_running *run, const char *source, const ch
     g_autofree char *inputs = g_strjoinv("\n", study->identities);
     g_autofree ulm_ensemble_record *ensembles = g_new(ulm_ensemble_record, study->n_ensembles);
     g_autoptr(GArray) records = ULM_ARRAY(ulm_rank_record), motion = ULM_ARRAY(ulm_frame_motion);
+    g_autoptr(GArray) singular_values = ULM_ARRAY(float);
     for (size_t e = 0; e < study->n_ensembles; e++)
         ensembles[e] = (ulm_ensemble_record){
             (int64_t)study->ensembles[e].first_frame, (int64_t)counts[e].clutter_rank,
@@ -55,6 +56,8 @@ static ulm_status track_and_write(ulm_running *run, const char *source, const ch
                                 .detected = run->detected,
                                 .records = records,
                                 .motion = motion,
+                                .singular_values = singular_values,
+                                .psf_width_m = run->psf_width_m,
                                 .screen = run->screen,
                                 .acquisition = &study->first.acquisition};
     g_auto(ulm_map) map =
