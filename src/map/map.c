@@ -29,45 +29,106 @@ static uint64_t bricks_along(const ulm_map *map, int axis) {
     return ulm_divide_up((size_t)map->grid.size[axis], ULM_BRICK_EDGE);
 }
 
-static void cross(const ulm_map *map, const int64_t at[3], const double velocity_m_s[3],
-                  GArray *crossings) {
-    uint64_t brick = 0, within = 0;
-    voxel crossed = {.count = 1, .speed = llround(ulm_length(velocity_m_s) / unit_m_s)};
-    for (int k = 2; k >= 0; k--) {
-        if (at[k] < 0 || at[k] >= map->grid.size[k])
-            return;
-        brick = brick * bricks_along(map, k) + (uint64_t)at[k] / ULM_BRICK_EDGE;
-        within = within * ULM_BRICK_EDGE + (uint64_t)at[k] % ULM_BRICK_EDGE;
-        crossed.velocity[k] = llround(velocity_m_s[k] / unit_m_s);
-    }
-    crossed.key = brick * ULM_BRICK_VOXELS + within;
-    g_array_append_val(crossings, crossed);
+/* A straight line between two rows, followed from face to face (Amanatides and Woo), so that no
+ * voxel on it is skipped. */
+typedef struct {
+    int64_t at[3];
+    double length[3];    /* in voxels */
+    double next_face[3]; /* as shares of the line, like the two below */
+    double entered, left;
+    int axis; /* across which it leaves */
+} walk;
+
+static void find_exit(walk *w) {
+    w->axis = w->next_face[1] < w->next_face[0];
+    w->axis = w->next_face[2] < w->next_face[w->axis] ? 2 : w->axis;
+    w->left = w->next_face[w->axis];
 }
 
-/* Steps from face to face (Amanatides and Woo), so no voxel on the line is skipped. */
+static walk walk_between(const ulm_grid *grid, const ulm_track_row *from, const ulm_track_row *to) {
+    walk w = {0};
+    ULM_EACH_AXIS (k) {
+        const double start = (from->position_m[k] - grid->origin_m[k]) / grid->step_m[k] + 0.5;
+        w.length[k] = (to->position_m[k] - from->position_m[k]) / grid->step_m[k];
+        w.at[k] = (int64_t)floor(start);
+        w.next_face[k] =
+            w.length[k] != 0 ? (floor(start) + (w.length[k] > 0) - start) / w.length[k] : INFINITY;
+    }
+    find_exit(&w);
+    return w;
+}
+
+static void walk_on(walk *w) {
+    w->entered = w->left;
+    w->at[w->axis] += w->length[w->axis] > 0 ? 1 : -1;
+    w->next_face[w->axis] += 1 / fabs(w->length[w->axis]);
+    find_exit(w);
+}
+
+static bool is_inside(const ulm_grid *grid, const int64_t at[3]) {
+    return (uint64_t)at[0] < (uint64_t)grid->size[0] && (uint64_t)at[1] < (uint64_t)grid->size[1] &&
+           (uint64_t)at[2] < (uint64_t)grid->size[2];
+}
+
+static int by_number(const void *a, const void *b) {
+    return ULM_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Then it never comes back to a voxel. */
+static bool never_turns_back(const ulm_track_row *rows, size_t count) {
+    unsigned ways = 0;
+    for (size_t i = 1; i < count; i++)
+        ULM_EACH_AXIS (k)
+            ways |= (rows[i].position_m[k] > rows[i - 1].position_m[k] ? 1U << k : 0) |
+                    (rows[i].position_m[k] < rows[i - 1].position_m[k] ? 8U << k : 0);
+    return (ways & ways >> 3) == 0;
+}
+
+void ulm_track_voxels(const ulm_grid *grid, const ulm_track_row *rows, size_t count,
+                      GArray *voxels) {
+    guint found = 0;
+    for (size_t i = 0; i < count; i++)
+        for (walk w = walk_between(grid, &rows[i], &rows[MIN(i + 1, count - 1)]); w.entered < 1;
+             walk_on(&w)) {
+            if (!is_inside(grid, w.at))
+                continue;
+            const uint64_t number =
+                ulm_box_index(ulm_grid_box(grid), (int)w.at[0], (int)w.at[1], (int)w.at[2]);
+            if (found == voxels->len)
+                g_array_set_size(voxels, 2 * found + 64);
+            if (found == 0 || ULM_ITEMS(voxels, uint64_t)[found - 1] != number)
+                ULM_ITEMS(voxels, uint64_t)[found++] = number;
+        }
+    g_array_set_size(voxels, found);
+    if (never_turns_back(rows, count))
+        return;
+    g_array_sort(voxels, by_number);
+    uint64_t *all = ULM_ITEMS(voxels, uint64_t);
+    guint kept = 0;
+    for (guint i = 0; i < found; i++)
+        if (kept == 0 || all[kept - 1] != all[i])
+            all[kept++] = all[i];
+    g_array_set_size(voxels, kept);
+}
+
 static void draw_segment(const ulm_map *map, const ulm_track_row *from, const ulm_track_row *to,
                          GArray *crossings) {
-    int64_t at[3];
-    double length[3], next_face[3]; /* in voxels; and as a share of the segment */
-    ULM_EACH_AXIS (k) {
-        const double start =
-            (from->position_m[k] - map->grid.origin_m[k]) / map->grid.step_m[k] + 0.5;
-        length[k] = (to->position_m[k] - from->position_m[k]) / map->grid.step_m[k];
-        at[k] = (int64_t)floor(start);
-        next_face[k] =
-            length[k] != 0 ? (floor(start) + (length[k] > 0) - start) / length[k] : INFINITY;
-    }
-    for (double entered = 0; entered < 1;) {
-        int axis = next_face[1] < next_face[0];
-        axis = next_face[2] < next_face[axis] ? 2 : axis;
-        const double middle = (entered + fmin(next_face[axis], 1)) / 2;
+    for (walk w = walk_between(&map->grid, from, to); w.entered < 1; walk_on(&w)) {
+        if (!is_inside(&map->grid, w.at))
+            continue;
+        const double middle = (w.entered + fmin(w.left, 1)) / 2;
         double velocity_m_s[3];
-        ULM_EACH_AXIS (k)
+        uint64_t brick = 0, within = 0;
+        voxel crossed = {.count = 1};
+        for (int k = 2; k >= 0; k--) {
+            brick = brick * bricks_along(map, k) + (uint64_t)w.at[k] / ULM_BRICK_EDGE;
+            within = within * ULM_BRICK_EDGE + (uint64_t)w.at[k] % ULM_BRICK_EDGE;
             velocity_m_s[k] = (1 - middle) * from->velocity_m_s[k] + middle * to->velocity_m_s[k];
-        cross(map, at, velocity_m_s, crossings);
-        entered = next_face[axis];
-        at[axis] += length[axis] > 0 ? 1 : -1;
-        next_face[axis] += 1 / fabs(length[axis]);
+            crossed.velocity[k] = llround(velocity_m_s[k] / unit_m_s);
+        }
+        crossed.speed = llround(ulm_length(velocity_m_s) / unit_m_s);
+        crossed.key = brick * ULM_BRICK_VOXELS + within;
+        g_array_append_val(crossings, crossed);
     }
 }
 
@@ -86,24 +147,15 @@ static void draw_tracks(const ulm_map *map, const GArray *track_rows, GArray *dr
 }
 
 /* Scattered, since vessels are not spread evenly. */
-static size_t owner(const voxel *entry, size_t ranks) {
-    return ulm_random_bits(&(ulm_random){entry->key / ULM_BRICK_VOXELS}) % ranks;
-}
-
-static int by_owner(const void *a, const void *b, void *ranks) {
-    return ULM_ORDER(owner(a, *(size_t *)ranks), owner(b, *(size_t *)ranks));
+static uint64_t owner(const void *entry, const void *unused) {
+    (void)unused;
+    return ulm_random_bits(&(ulm_random){((const voxel *)entry)->key / ULM_BRICK_VOXELS});
 }
 
 ulm_status ulm_map_draw(ulm_map *map, MPI_Comm comm, const GArray *track_rows, ulm_error *err) {
-    size_t ranks = (size_t)ulm_ranks(comm);
-    g_autofree size_t *counts = g_new0(size_t, ranks);
     g_autoptr(GArray) drawn = ULM_ARRAY(voxel);
     draw_tracks(map, track_rows, drawn);
-    if (ranks > 1)
-        g_array_sort_with_data(drawn, by_owner, &ranks);
-    for (guint i = 0; i < drawn->len; i++)
-        counts[owner(&g_array_index(drawn, voxel, i), ranks)]++;
-    g_autoptr(GArray) owned = ulm_deal(comm, drawn, counts);
+    g_autoptr(GArray) owned = ulm_deal_by(comm, drawn, owner, NULL);
     return ulm_agree(comm, ulm_map_store_add(map->store, owned, err), err);
 }
 

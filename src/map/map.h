@@ -13,6 +13,11 @@ typedef struct {
 /** The finer grid that covers the voxel centres of `coarse`. */
 ulm_grid ulm_map_grid(const ulm_grid *coarse, double step_m);
 
+/** Replaces `voxels` (of uint64_t) by those that one track crosses, each once, as indices into an
+ *  array of the whole grid. */
+void ulm_track_voxels(const ulm_grid *grid, const ulm_track_row *rows, size_t count,
+                      GArray *voxels);
+
 enum { ULM_MAP_VOXELS_IN_MEMORY = 1 << 19 };
 
 /** Past so many voxels, the sums go to a scratch file in `folder`, which is borrowed. */

@@ -84,6 +84,24 @@ GArray *ulm_deal(MPI_Comm comm, GArray *items, const size_t *counts) {
     return arrived;
 }
 
+GArray *ulm_deal_by(MPI_Comm comm, GArray *items, ulm_owner *owner, const void *context) {
+    const size_t ranks = (size_t)ulm_ranks(comm), size = g_array_get_element_size(items);
+    if (ranks == 1)
+        return g_array_copy(items);
+    g_autofree size_t *counts = g_new0(size_t, ranks), *next = g_new0(size_t, ranks);
+    g_autofree uint32_t *owners = g_new(uint32_t, items->len + 1);
+    for (guint i = 0; i < items->len; i++) {
+        owners[i] = (uint32_t)(owner(items->data + i * size, context) % ranks);
+        counts[owners[i]]++;
+    }
+    for (size_t r = 1; r < ranks; r++)
+        next[r] = next[r - 1] + counts[r - 1];
+    g_autoptr(GArray) sorted = g_array_set_size(g_array_new(false, false, (guint)size), items->len);
+    for (guint i = 0; i < items->len; i++)
+        memcpy(sorted->data + next[owners[i]]++ * size, items->data + i * size, size);
+    return ulm_deal(comm, sorted, counts);
+}
+
 void ulm_gather(MPI_Comm comm, GArray *items) {
     if (ulm_ranks(comm) == 1)
         return;

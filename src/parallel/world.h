@@ -53,6 +53,11 @@ void ulm_gather_all(MPI_Comm comm, GArray *items);
  *  those that came here. */
 GArray *ulm_deal(MPI_Comm comm, GArray *items, const size_t *counts);
 
+/** The same for items in any order, each going to the rank that `owner` names, modulo their number.
+ *  One rank's items keep their order. */
+typedef uint64_t ulm_owner(const void *item, const void *context);
+GArray *ulm_deal_by(MPI_Comm comm, GArray *items, ulm_owner *owner, const void *context);
+
 /** How many ranks share this node, and which of them we are. */
 int ulm_ranks_on_node(MPI_Comm comm, int *rank);
 
