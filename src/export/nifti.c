@@ -1,39 +1,24 @@
 /* NIfTI-1, in millimetres. Each plane is a gzip member of its own, which any gzip reader joins. */
+#include "storage/nifti.h"
 #include "export/output.h"
 #include "export/planes.h"
 
-typedef struct __attribute__((packed)) {
-    int32_t header_bytes;
-    char unused[36];
-    int16_t dim[8];
-    float intent_parameters[3];
-    int16_t intent_code, datatype, bits, slice_start;
-    float pixdim[8], data_offset, slope, intercept;
-    char slices[3], units;
-    char display[24];
-    char description[80], auxiliary_file[24];
-    int16_t qform_code, sform_code;
-    float quaternion[3], offset[3], rows[3][4];
-    char intent_name[16], magic[4], extension[4];
-} nifti_header;
-G_STATIC_ASSERT(sizeof(nifti_header) == 352 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
-
-static nifti_header header_of(const ulm_planes *planes) {
-    enum { FLOAT32 = 16, VECTOR = 1007, MILLIMETRES = 2, SCANNER = 1 };
+static ulm_nifti1_header header_of(const ulm_planes *planes) {
+    enum { VECTOR = 1007, MILLIMETRES = 2, SCANNER = 1 };
     const ulm_quantity *q = planes->quantity;
     const bool vector = q->components > 1;
-    nifti_header h = {.header_bytes = 348,
-                      .dim = {vector ? 5 : 3, 1, 1, 1, 1, (int16_t)q->components, 1, 1},
-                      .intent_code = vector ? VECTOR : 0,
-                      .datatype = FLOAT32,
-                      .bits = 32,
-                      .pixdim = {1, 1, 1, 1, 1, 1, 1, 1},
-                      .data_offset = sizeof h,
-                      .slope = 1,
-                      .units = MILLIMETRES,
-                      .qform_code = SCANNER,
-                      .sform_code = SCANNER,
-                      .magic = "n+1"};
+    ulm_nifti1_header h = {.header_bytes = 348,
+                           .dim = {vector ? 5 : 3, 1, 1, 1, 1, (int16_t)q->components, 1, 1},
+                           .intent_code = vector ? VECTOR : 0,
+                           .datatype = ULM_NIFTI_FLOAT32,
+                           .bits = 32,
+                           .pixdim = {1, 1, 1, 1, 1, 1, 1, 1},
+                           .data_offset = sizeof h,
+                           .slope = 1,
+                           .units = MILLIMETRES,
+                           .qform_code = SCANNER,
+                           .sform_code = SCANNER,
+                           .magic = "n+1"};
     g_snprintf(h.description, sizeof h.description, "vasculum: %s, in %s", q->name, q->unit);
     ULM_EACH_AXIS (k) {
         h.dim[k + 1] = (int16_t)planes->grid.size[k];
@@ -55,7 +40,7 @@ static void write_plane(void *context, const float *plane, size_t bytes) {
 
 static ulm_status fill(FILE *file, const void *context, ulm_error *err) {
     const ulm_planes *planes = context;
-    const nifti_header header = header_of(planes);
+    const ulm_nifti1_header header = header_of(planes);
     g_auto(ulm_deflater) deflater = ulm_deflater_new(true);
     ulm_write_deflated(&deflater, &header, sizeof header, file);
     for (int c = 0; c < (int)planes->quantity->components; c++)

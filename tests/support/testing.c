@@ -15,3 +15,10 @@ float complex *random_values(ulm_random *random, size_t count) {
         values[i] = (float complex)random_complex(random);
     return values;
 }
+
+char *scratch_file(const void *bytes, size_t count) {
+    char *path = NULL;
+    FILE *file = fdopen(g_file_open_tmp(NULL, &path, NULL), "wb");
+    cr_assert(file && fwrite(bytes, 1, count, file) == count && fclose(file) == 0);
+    return path;
+}

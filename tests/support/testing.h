@@ -9,6 +9,7 @@
 
 #include <criterion/criterion.h>
 #include <glib.h>
+#include <stdio.h>
 
 /* The recording that tests assume unless they say otherwise. */
 #define MM 1e-3
@@ -39,3 +40,6 @@ double complex random_complex(ulm_random *random);
 
 /** Released with g_free(). */
 float complex *random_values(ulm_random *random, size_t count);
+
+/** A new temporary file with these bytes. The caller removes it, and frees the path. */
+char *scratch_file(const void *bytes, size_t count);
