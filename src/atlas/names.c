@@ -25,15 +25,15 @@ static char *name_in(const ulm_sheet *sheet, const ulm_sheet_row *row, int label
     return g_string_free(name, false);
 }
 
-static ulm_status find_columns(const ulm_sheet *sheet, ulm_column *label, ulm_column *name,
-                               ulm_error *err) {
+static ulm_status find_columns(const ulm_sheet *sheet, ulm_sheet_column *label,
+                               ulm_sheet_column *name, ulm_error *err) {
     const char *const labels[] = {"id",  "label_id", "structure_id", "region_id", "index",
                                   "idx", "value",    "label",        "number",    NULL};
     const char *const names[] = {"name",        "label_name", "structure_name",
                                  "region_name", "region",     "structure",
                                  "label",       "acronym",    NULL};
     /* The header of a label file is a comment, if there is one. */
-    *label = (ulm_column){0}, *name = (ulm_column){-1};
+    *label = (ulm_sheet_column){0}, *name = (ulm_sheet_column){-1};
     if (sheet->header.count) {
         ULM_TRY(ulm_sheet_need(sheet, labels, 0, label, err));
         ULM_TRY((sheet->header_may_be_title ? ulm_sheet_find : ulm_sheet_need)(sheet, names, -1,
@@ -47,7 +47,7 @@ static ulm_status find_columns(const ulm_sheet *sheet, ulm_column *label, ulm_co
 
 ulm_status ulm_name_regions(const char *path, bool rounded, ulm_atlas *atlas, ulm_error *err) {
     g_auto(ulm_sheet) sheet = {0};
-    ulm_column label_column, name_column;
+    ulm_sheet_column label_column, name_column;
     ULM_TRY(ulm_sheet_read(path, 2, &sheet, err));
     ULM_TRY(find_columns(&sheet, &label_column, &name_column, err));
     g_autofree double *named_as = g_new0(double, (size_t)atlas->n_regions);

@@ -39,7 +39,7 @@ static ulm_status by_matrix(const char *path, ulm_affine *map, ulm_error *err) {
                           sheet.n_rows, sheet.n_columns);
     for (int j = 0; j < 4; j++) {
         g_autofree double *column = NULL;
-        ULM_TRY(ulm_sheet_numbers(&sheet, &(ulm_column){j}, NULL, &column, err));
+        ULM_TRY(ulm_sheet_numbers(&sheet, &(ulm_sheet_column){j}, NULL, &column, err));
         if (sheet.n_rows == 4 && fabs(column[3] - (j == 3)) > 1e-6)
             return ulm_refuse(err, "%s: line %d must be 0 0 0 1: is the matrix transposed?", path,
                               sheet.rows[3].line);
@@ -70,7 +70,7 @@ static ulm_status read_landmarks(const char *path, landmarks *marks, ulm_error *
     for (int k = 0; k < 6; k++) {
         g_autofree char *list = g_strdelimit(g_strdup(spellings[k / 3]), "?", "xyz"[k % 3]);
         g_auto(GStrv) names = g_strsplit(list, " ", -1);
-        ulm_column column;
+        ulm_sheet_column column;
         ULM_TRY(ulm_sheet_need(&sheet, (const char *const *)names,
                                sheet.n_columns == 6 + named ? k + named : -1, &column, err));
         ULM_TRY(ulm_sheet_numbers(&sheet, &column, "mm", &marks->mm[k], err));

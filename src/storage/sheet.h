@@ -41,22 +41,22 @@ static inline const char *ulm_sheet_cell(const ulm_sheet *sheet, const ulm_sheet
 typedef struct {
     int index;     /* -1 if there is no such column */
     char unit[24]; /* in lower case, from `time_ms`, `time (s)` or `x [mm]`; or empty */
-} ulm_column;
+} ulm_sheet_column;
 
 /** The column with the earliest of the NULL-ended `names` that any has. Write these in lower case
  *  with underscores: `trigger_time` finds "Trigger time (ms)". Where the sheet names no columns or
  *  has only one, it is column `place`, which may be -1. Two columns of that name are refused. */
 ulm_status ulm_sheet_find(const ulm_sheet *sheet, const char *const *names, int place,
-                          ulm_column *column, ulm_error *err);
+                          ulm_sheet_column *column, ulm_error *err);
 
 /** The same, but its absence is refused too. */
 ulm_status ulm_sheet_need(const ulm_sheet *sheet, const char *const *names, int place,
-                          ulm_column *column, ulm_error *err);
+                          ulm_sheet_column *column, ulm_error *err);
 
 /** What turns the column's numbers into the unit `wanted`, such as "s" or "mm"; 1 if it names no
  *  unit. An unknown unit, or one of another kind, is refused. */
-ulm_status ulm_sheet_scale(const ulm_sheet *sheet, const ulm_column *column, const char *wanted,
-                           double *scale, ulm_error *err);
+ulm_status ulm_sheet_scale(const ulm_sheet *sheet, const ulm_sheet_column *column,
+                           const char *wanted, double *scale, ulm_error *err);
 
 /** One cell as a finite number. */
 ulm_status ulm_sheet_number(const ulm_sheet *sheet, const ulm_sheet_row *row, int column,
@@ -64,8 +64,8 @@ ulm_status ulm_sheet_number(const ulm_sheet *sheet, const ulm_sheet_row *row, in
 
 /** A number for each row, in `unit`, or as written if that is NULL. The caller releases *numbers
  *  with g_free(), on failure too. */
-ulm_status ulm_sheet_numbers(const ulm_sheet *sheet, const ulm_column *column, const char *unit,
-                             double **numbers, ulm_error *err);
+ulm_status ulm_sheet_numbers(const ulm_sheet *sheet, const ulm_sheet_column *column,
+                             const char *unit, double **numbers, ulm_error *err);
 
 /** Whether the text is a number, with either decimal mark. */
 bool ulm_is_number(const char *text);

@@ -35,7 +35,7 @@ static const known_unit *find_unit(const char *name) {
 }
 
 /* Gives the name in lower case with underscores, released with g_free(), and sets the unit. */
-static char *split_name(const char *text, ulm_column *column) {
+static char *split_name(const char *text, ulm_sheet_column *column) {
     g_autofree char *composed = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
     g_autofree char *lower = g_utf8_strdown(composed, -1);
     char *bracket = lower + strcspn(lower, "([");
@@ -58,22 +58,22 @@ static char *split_name(const char *text, ulm_column *column) {
 }
 
 bool ulm_is_unit(const char *text) {
-    ulm_column column;
+    ulm_sheet_column column;
     g_autofree char *name = split_name(text, &column);
     return !*name && *column.unit;
 }
 
 bool ulm_names_unit(const char *text) {
-    ulm_column column;
+    ulm_sheet_column column;
     g_free(split_name(text, &column));
     return find_unit(column.unit);
 }
 
 ulm_status ulm_sheet_find(const ulm_sheet *sheet, const char *const *names, int place,
-                          ulm_column *column, ulm_error *err) {
-    *column = (ulm_column){.index = -1};
+                          ulm_sheet_column *column, ulm_error *err) {
+    *column = (ulm_sheet_column){.index = -1};
     for (; *names && column->index < 0; names++)
-        for (ulm_column each = {0}; each.index < sheet->header.count; each.index++) {
+        for (ulm_sheet_column each = {0}; each.index < sheet->header.count; each.index++) {
             const char *text = ulm_sheet_cell(sheet, &sheet->header, each.index);
             g_autofree char *name = split_name(text, &each);
             if (strcmp(name, *names) != 0)
@@ -92,7 +92,7 @@ ulm_status ulm_sheet_find(const ulm_sheet *sheet, const char *const *names, int 
 }
 
 ulm_status ulm_sheet_need(const ulm_sheet *sheet, const char *const *names, int place,
-                          ulm_column *column, ulm_error *err) {
+                          ulm_sheet_column *column, ulm_error *err) {
     ULM_TRY(ulm_sheet_find(sheet, names, place, column, err));
     if (column->index >= 0)
         return ULM_OK;
@@ -101,8 +101,8 @@ ulm_status ulm_sheet_need(const ulm_sheet *sheet, const char *const *names, int 
                       (sheet->header.count ? &sheet->header : sheet->rows)->line, list);
 }
 
-ulm_status ulm_sheet_scale(const ulm_sheet *sheet, const ulm_column *column, const char *wanted,
-                           double *scale, ulm_error *err) {
+ulm_status ulm_sheet_scale(const ulm_sheet *sheet, const ulm_sheet_column *column,
+                           const char *wanted, double *scale, ulm_error *err) {
     const known_unit *to = find_unit(wanted), *from = *column->unit ? find_unit(column->unit) : to;
     g_assert(to);
     if (!from || from->kind != to->kind)
@@ -182,14 +182,15 @@ ulm_status ulm_sheet_number(const ulm_sheet *sheet, const ulm_sheet_row *row, in
     return ULM_OK;
 }
 
-ulm_status ulm_sheet_numbers(const ulm_sheet *sheet, const ulm_column *column, const char *unit,
-                             double **numbers, ulm_error *err) {
+ulm_status ulm_sheet_numbers(const ulm_sheet *sheet, const ulm_sheet_column *column,
+                             const char *unit, double **numbers, ulm_error *err) {
     double scale = 1;
     *numbers = g_new0(double, sheet->n_rows);
     if (unit)
         ULM_TRY(ulm_sheet_scale(sheet, column, unit, &scale, err));
     const ulm_sheet_row *last = &sheet->rows[sheet->n_rows - 1];
-    g_autofree char *first_word = split_name(ulm_sheet_cell(sheet, last, 0), &(ulm_column){0});
+    g_autofree char *first_word =
+        split_name(ulm_sheet_cell(sheet, last, 0), &(ulm_sheet_column){0});
     if (g_strv_contains((const char *[]){"total", "sum", "mean", "average", NULL}, first_word))
         return ulm_refuse(err, "%s: line %d is a %s of the others: remove it", sheet->path,
                           last->line, first_word);

@@ -8,7 +8,7 @@ static double *times_in(const char *text, int columns, size_t *count, ulm_error 
     g_autofree char *path = scratch_file(text, strlen(text));
     g_auto(ulm_sheet) sheet = {0};
     g_autofree double *times = NULL;
-    ulm_column column;
+    ulm_sheet_column column;
     const bool refused =
         ulm_sheet_read(path, columns, &sheet, err) ||
         ulm_sheet_need(&sheet, (const char *[]){"time", "trigger_time", NULL}, 0, &column, err) ||
