@@ -14,11 +14,13 @@ foreach(isa IN LISTS instruction_sets)
   list(APPEND kernel_objects $<TARGET_OBJECTS:kernels_${isa}>)
 endforeach()
 
-# The report's page, as the bytes of a C array.
-file(READ analysis/report.html page HEX)
-string(REGEX REPLACE "(..)" "0x\\1," page "${page}")
-file(CONFIGURE OUTPUT report.html.inc CONTENT "${page}\n")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS analysis/report.html)
+# The report's page, as the bytes of C strings.
+foreach(name page.html page.css page.js viewer.js)
+  file(READ report/${name} bytes HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "${bytes}0\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/${name})
+endforeach()
 
 # Everything but the command, with its internals in view for the tests.
 file(GLOB sources CONFIGURE_DEPENDS */*.c)

@@ -5,6 +5,8 @@
 
 enum { VERSION = 1, MAPS = 3 };
 
+#define SINGULAR_VALUES "ensembles/singular_values"
+
 /* A brick is one chunk of each map. HDF5 stores no chunk that was never written, and its readers
  * need no plug-in for deflate. */
 static const struct {
@@ -45,6 +47,9 @@ static const ulm_column ensemble_columns[] = {
     {"ensembles/clutter_rank", ULM_COLUMN_INT64, 1, offsetof(ulm_ensemble_record, clutter_rank)},
 };
 
+static const ulm_table ensemble_table = {ensemble_columns, G_N_ELEMENTS(ensemble_columns),
+                                         sizeof(ulm_ensemble_record)};
+
 static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *err) {
     g_autofree double *times_s = g_new(double, h->frames);
     const ulm_ensemble_record *e = h->per_ensemble;
@@ -60,9 +65,7 @@ static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *
     ULM_TRY(ulm_table_put(file, &ulm_motion_table, h->motion, err));
     g_autoptr(GArray) ensembles =
         g_array_append_vals(ULM_ARRAY(ulm_ensemble_record), h->per_ensemble, (guint)h->ensembles);
-    return ulm_table_put(file,
-                         &(ulm_table){ensemble_columns, G_N_ELEMENTS(ensemble_columns), sizeof *e},
-                         ensembles, err);
+    return ulm_table_put(file, &ensemble_table, ensembles, err);
 }
 
 static size_t frames_in(const ulm_result_header *h, size_t e) {
@@ -80,13 +83,13 @@ static ulm_status put_singular_values(hid_t file, const ulm_result_header *h, ul
         for (size_t k = 0; k < longest; k++)
             g_array_append_vals(padded, k < frames_in(h, e) ? own + k : &(float){NAN}, 1);
     }
-    return ulm_h5_put(file, "ensembles/singular_values", H5T_NATIVE_FLOAT,
+    return ulm_h5_put(file, SINGULAR_VALUES, H5T_NATIVE_FLOAT,
                       (ulm_h5_shape){2, {h->ensembles, longest}}, padded->data, err);
 }
 
 static const ulm_column element_columns[] = {
-    {"aberration/position", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_element, position_m), "m", true},
-    {"aberration/size", ULM_COLUMN_FLOAT64, 2, offsetof(ulm_element, size_m), "m", true},
+    {"aberration/position", ULM_COLUMN_FLOAT64, 3, offsetof(ulm_element, position_m), "m"},
+    {"aberration/size", ULM_COLUMN_FLOAT64, 2, offsetof(ulm_element, size_m), "m"},
 };
 static const ulm_table element_table = {element_columns, G_N_ELEMENTS(element_columns),
                                         sizeof(ulm_element)};
@@ -95,6 +98,9 @@ static const ulm_column screen_columns[] = {
     {"aberration/delay", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_screen_entry, delay_s), "s"},
     {"aberration/weight", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_screen_entry, weight)},
 };
+
+static const ulm_table screen_table = {screen_columns, G_N_ELEMENTS(screen_columns),
+                                       sizeof(ulm_screen_entry)};
 
 static ulm_status put_screen(hid_t file, const ulm_screen *screen,
                              const ulm_acquisition *acquisition, ulm_error *err) {
@@ -105,9 +111,7 @@ static ulm_status put_screen(hid_t file, const ulm_screen *screen,
                                &acquisition->sound_speed_m_s, err));
     g_autoptr(GArray) rows =
         g_array_append_vals(ULM_ARRAY(ulm_screen_entry), screen->elements, (guint)screen->count);
-    ULM_TRY(ulm_table_put(
-        file, &(ulm_table){screen_columns, G_N_ELEMENTS(screen_columns), sizeof(ulm_screen_entry)},
-        rows, err));
+    ULM_TRY(ulm_table_put(file, &screen_table, rows, err));
     ULM_TRY(ulm_h5_set_numbers(file, "aberration", "gain_db", 1, &screen->gain_db, err));
     return ulm_h5_set_numbers(file, "aberration", "sound_speed", 1, &screen->sound_speed_m_s, err);
 }
@@ -124,15 +128,23 @@ static const ulm_column record_columns[] = {
     {"performance/peak_bytes", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_rank_record, peak_bytes)},
 };
 
+static char *stage_dataset(ulm_stage stage) {
+    return g_strconcat("performance/seconds/", ulm_stage_names[stage], NULL);
+}
+
+static ulm_column stage_column(ulm_stage stage, const char *dataset) {
+    return (ulm_column){dataset, ULM_COLUMN_FLOAT64, ULM_ACTIVITIES,
+                        offsetof(ulm_rank_record, timer.seconds) +
+                            stage * sizeof(double[ULM_ACTIVITIES])};
+}
+
 static ulm_status put_performance(hid_t file, const ulm_result_header *h, ulm_error *err) {
     ULM_TRY(ulm_table_put(
         file, &(ulm_table){record_columns, G_N_ELEMENTS(record_columns), sizeof(ulm_rank_record)},
         h->records, err));
     for (ulm_stage stage = 0; stage < ULM_STAGES; stage++) {
-        g_autofree char *name = g_strconcat("performance/seconds/", ulm_stage_names[stage], NULL);
-        const ulm_column column = {name, ULM_COLUMN_FLOAT64, ULM_ACTIVITIES,
-                                   offsetof(ulm_rank_record, timer.seconds) +
-                                       stage * sizeof(double[ULM_ACTIVITIES])};
+        g_autofree char *name = stage_dataset(stage);
+        const ulm_column column = stage_column(stage, name);
         ULM_TRY(ulm_table_put(file, &(ulm_table){&column, 1, sizeof(ulm_rank_record)}, h->records,
                               err));
     }
@@ -256,4 +268,190 @@ char *ulm_result_describe(hid_t file) {
                            ulm_table_rows(file, &ulm_point_table), count,
                            ulm_table_rows(file, &ulm_track_table), (size_t)size.size[2],
                            (size_t)size.size[1], (size_t)size.size[0], step_m[0] * 1e6);
+}
+
+static void *keep(ulm_stored_result *r, void *block) {
+    g_ptr_array_add(r->owned, block);
+    return block;
+}
+
+static const char *text_of(ulm_stored_result *r, const char *attribute) {
+    const char *text = keep(r, ulm_h5_text(r->file, attribute));
+    return text ? text : "";
+}
+
+/* Leaves them if there is no such attribute. */
+static bool read_attribute(hid_t file, const char *object, const char *name, size_t count,
+                           double *numbers) {
+    g_auto(ulm_h5) opened = H5Oopen(file, object, H5P_DEFAULT);
+    return ulm_h5_attribute(opened, name, count, numbers);
+}
+
+static ulm_status read_grid(hid_t file, const char *group, const char *dataset, ulm_grid *grid,
+                            ulm_error *err) {
+    const ulm_h5_shape shape = ulm_h5_shape_of(file, dataset);
+    bool sound = shape.rank == 3 && read_attribute(file, group, "origin", 3, grid->origin_m) &&
+                 read_attribute(file, group, "step", 3, grid->step_m);
+    ULM_EACH_AXIS (k) {
+        sound &= shape.size[2 - k] >= 1 && shape.size[2 - k] <= 1 << 24 &&
+                 fabs(grid->origin_m[k]) < 1e3 && grid->step_m[k] > 1e-12 && grid->step_m[k] < 1e3;
+        grid->size[k] = (int)shape.size[2 - k];
+    }
+    return sound ? ULM_OK : ulm_refuse(err, "not a result: /%s is missing or has no grid", dataset);
+}
+
+static ulm_status read_if_stored(hid_t file, const ulm_table *table, GArray *rows, ulm_error *err) {
+    return ulm_h5_has(file, table->columns[table->n_columns - 1].name)
+               ? ulm_table_read(file, table, rows, err)
+               : ULM_OK;
+}
+
+static ulm_status read_frames(ulm_stored_result *r, ulm_error *err) {
+    ulm_result_header *h = &r->header;
+    g_autoptr(GArray) ensembles = ULM_ARRAY(ulm_ensemble_record);
+    ULM_TRY(read_if_stored(r->file, &ensemble_table, ensembles, err));
+    ULM_TRY(read_if_stored(r->file, &ulm_motion_table, h->motion, err));
+    if (ulm_h5_has(r->file, "frames/time"))
+        ULM_TRY(ulm_h5_read_all(r->file, "frames/time", 1 << 28, &r->times_s, err));
+    if (ulm_h5_has(r->file, SINGULAR_VALUES))
+        ULM_TRY(ulm_h5_read_all(r->file, SINGULAR_VALUES, 1 << 28, &r->singular_values, err));
+    h->frames = r->times_s.count;
+    ulm_ensemble_record *records = keep(r, g_array_steal(ensembles, &h->ensembles));
+    h->per_ensemble = records;
+    /* In an ensemble that was not chosen, no frame is used or measured. */
+    for (size_t f = 0, begun = 0; f < h->motion->len; f++) {
+        const ulm_frame_motion *m = &g_array_index(h->motion, ulm_frame_motion, f);
+        begun += begun < h->ensembles && records[begun].first_frame == (int64_t)f;
+        if (begun > 0)
+            records[begun - 1].used |= m->used || !isnan(m->shift_m[0]);
+    }
+    return ULM_OK;
+}
+
+static ulm_status read_screen(ulm_stored_result *r, ulm_error *err) {
+    g_autoptr(GArray) entries = ULM_ARRAY(ulm_screen_entry), elements = ULM_ARRAY(ulm_element);
+    ULM_TRY(read_if_stored(r->file, &screen_table, entries, err));
+    ULM_TRY(read_if_stored(r->file, &element_table, elements, err));
+    ulm_screen *screen = keep(r, ulm_screen_new(entries->len));
+    for (guint e = 0; e < entries->len; e++)
+        screen->elements[e] = g_array_index(entries, ulm_screen_entry, e);
+    ulm_acquisition *probe = keep(r, g_new0(ulm_acquisition, 1));
+    probe->elements = keep(r, g_array_steal(elements, &probe->n_elements));
+    probe->sound_speed_m_s = NAN;
+    read_attribute(r->file, "aberration", "gain_db", 1, &screen->gain_db);
+    read_attribute(r->file, "aberration", "sound_speed", 1, &screen->sound_speed_m_s);
+    read_attribute(r->file, "aberration", "assumed_sound_speed", 1, &probe->sound_speed_m_s);
+    r->header.screen = screen;
+    r->header.acquisition = probe;
+    return ULM_OK;
+}
+
+static ulm_status read_parts(ulm_stored_result *r, ulm_error *err) {
+    ulm_result_header *h = &r->header;
+    ULM_TRY(read_grid(r->file, "maps", maps[0].name, &h->map_grid, err));
+    if (ulm_h5_has(r->file, ulm_image_names[ULM_POWER_DOPPLER]))
+        ULM_TRY(
+            read_grid(r->file, "images", ulm_image_names[ULM_POWER_DOPPLER], &r->image_grid, err));
+    double tracks = 0, *psf_width_m = keep(r, g_new0(double, 3));
+    read_attribute(r->file, "tracks", "count", 1, &tracks);
+    read_attribute(r->file, "localizations", "psf_width", 3, psf_width_m);
+    read_attribute(r->file, ".", "wavelength", 1, &h->wavelength_m);
+    read_attribute(r->file, ".", "frame_rate", 1, &h->frame_rate_hz);
+    h->psf_width_m = psf_width_m;
+    h->points = ulm_table_rows(r->file, &ulm_point_table);
+    h->track_rows = ulm_table_rows(r->file, &ulm_track_table);
+    h->tracks = (size_t)fmin(fmax(tracks, 0), (double)h->track_rows);
+    h->source = text_of(r, "configuration");
+    h->settings = text_of(r, "settings");
+    h->inputs = text_of(r, "inputs");
+    r->created = text_of(r, "created");
+    ULM_TRY(read_frames(r, err));
+    ULM_TRY(read_screen(r, err));
+    ulm_column columns[ULM_STAGES];
+    for (ulm_stage stage = 0; stage < ULM_STAGES; stage++)
+        columns[stage] = stage_column(stage, keep(r, stage_dataset(stage)));
+    return read_if_stored(r->file, &(ulm_table){columns, ULM_STAGES, sizeof(ulm_rank_record)},
+                          h->records, err);
+}
+
+ulm_status ulm_result_read(const char *path, ulm_stored_result *r, ulm_error *err) {
+    *r = (ulm_stored_result){.header = {.frame_rate_hz = NAN,
+                                        .wavelength_m = NAN,
+                                        .records = ULM_ARRAY(ulm_rank_record),
+                                        .motion = ULM_ARRAY(ulm_frame_motion)},
+                             .owned = g_ptr_array_new_with_free_func(g_free)};
+    ULM_TRY(ulm_result_open(path, &r->file, err));
+    return ulm_error_at(read_parts(r, err), path, err);
+}
+
+void ulm_stored_result_clear(ulm_stored_result *r) {
+    ulm_h5_close(&r->file);
+    ulm_rows_clear(&r->times_s);
+    ulm_rows_clear(&r->singular_values);
+    g_clear_pointer(&r->header.records, g_array_unref);
+    g_clear_pointer(&r->header.motion, g_array_unref);
+    g_clear_pointer(&r->owned, g_ptr_array_unref);
+}
+
+double ulm_result_setting(const ulm_stored_result *r, const char *key) {
+    g_autofree char *start = g_strdup_printf("\n%s: ", key);
+    const char *line = g_strrstr(r->header.settings, start);
+    char *end = NULL;
+    const double number = line ? g_ascii_strtod(line + strlen(start), &end) : NAN;
+    return end && *end == '\n' ? number : NAN;
+}
+
+/* A brick at the map's edge is partly outside it, and zero there. */
+static ulm_status read_brick(const ulm_grid *grid, const ulm_h5 datasets[MAPS], ulm_brick *brick,
+                             ulm_error *err) {
+    const hsize_t whole[4] = {ULM_BRICK_EDGE, ULM_BRICK_EDGE, ULM_BRICK_EDGE, 3}, corner[4] = {0};
+    hsize_t start[4] = {0}, count[4] = {0, 0, 0, 3};
+    ULM_EACH_AXIS (k) {
+        start[2 - k] = (hsize_t)brick->low[k];
+        count[2 - k] = (hsize_t)MIN(ULM_BRICK_EDGE, grid->size[k] - brick->low[k]);
+    }
+    memset(brick->density, 0, sizeof brick->density);
+    for (size_t map = 0; map < MAPS; map++) {
+        const int rank = maps[map].components > 1 ? 4 : 3;
+        g_auto(ulm_h5) stored = H5Dget_space(datasets[map]),
+                       held = H5Screate_simple(rank, whole, NULL);
+        if (H5Sget_simple_extent_ndims(stored) != rank ||
+            H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
+            H5Sselect_hyperslab(held, H5S_SELECT_SET, corner, NULL, count, NULL) < 0 ||
+            H5Dread(datasets[map], map == 0 ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT, held, stored,
+                    H5P_DEFAULT, (char *)brick + maps[map].offset) < 0)
+            return ulm_refuse(err, "/%s is missing or damaged", maps[map].name);
+    }
+    return ULM_OK;
+}
+
+ulm_status ulm_result_each_brick(const ulm_stored_result *r, size_t share, size_t shares,
+                                 ulm_brick_taker *take, void *context, ulm_error *err) {
+    const ulm_grid *grid = &r->header.map_grid;
+    g_auto(ulm_h5) density = H5Dopen2(r->file, maps[0].name, H5P_DEFAULT),
+                   speed = H5Dopen2(r->file, maps[1].name, H5P_DEFAULT),
+                   velocity = H5Dopen2(r->file, maps[2].name, H5P_DEFAULT),
+                   layout = H5Dget_create_plist(density);
+    hsize_t chunk[3] = {0}, bytes = 0;
+    bool in_bricks = H5Pget_chunk(layout, 3, chunk) == 3; /* unless it has been repacked */
+    ulm_box bricks = {0};
+    ULM_EACH_AXIS (k) {
+        in_bricks &= chunk[k] == ULM_BRICK_EDGE;
+        bricks.size[k] = (grid->size[k] - 1) / ULM_BRICK_EDGE + 1;
+    }
+    g_autofree ulm_brick *brick = g_new0(ulm_brick, 1);
+    for (size_t index = share; index < ulm_box_voxels(bricks); index += shares) {
+        hsize_t corner[3];
+        size_t rest = index;
+        ULM_EACH_AXIS (k) {
+            corner[2 - k] = rest % (size_t)bricks.size[k] * ULM_BRICK_EDGE;
+            brick->low[k] = (int)corner[2 - k];
+            rest /= (size_t)bricks.size[k];
+        }
+        if (in_bricks && (H5Dget_chunk_storage_size(density, corner, &bytes) < 0 || bytes == 0))
+            continue;
+        ULM_TRY(read_brick(grid, (ulm_h5[]){density, speed, velocity}, brick, err));
+        take(context, brick);
+    }
+    return ULM_OK;
 }

@@ -65,3 +65,32 @@ ulm_status ulm_result_open(const char *path, ulm_h5 *file, ulm_error *err);
 
 /** A few lines on what the file holds; NULL if it is no result. */
 char *ulm_result_describe(hid_t file);
+
+/** An open result, with all of it that is small. What it lacks is empty, or NaN. */
+typedef struct {
+    ulm_h5 file;
+    ulm_result_header header; /* but for its singular values, and how the work was shared */
+    const char *created;
+    ulm_grid image_grid;      /* of size 0 if there are no images */
+    ulm_rows times_s;         /* of the frames */
+    ulm_rows singular_values; /* (ensemble, vector), as single numbers */
+    GPtrArray *owned;
+} ulm_stored_result;
+
+/** Clear it on failure too. */
+ulm_status ulm_result_read(const char *path, ulm_stored_result *result, ulm_error *err);
+void ulm_stored_result_clear(ulm_stored_result *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_stored_result, ulm_stored_result_clear)
+
+/** NaN if there is no such frame. */
+static inline double ulm_time_of(const ulm_stored_result *result, int64_t frame) {
+    return (size_t)frame < result->times_s.count ? result->times_s.values[frame] : NAN;
+}
+
+/** The number that a key had in the run, in the key's own unit; NaN if it had none. */
+double ulm_result_setting(const ulm_stored_result *result, const char *key);
+
+/** Gives one of `shares` parts of the stored bricks. */
+typedef void ulm_brick_taker(void *context, const ulm_brick *brick);
+ulm_status ulm_result_each_brick(const ulm_stored_result *result, size_t share, size_t shares,
+                                 ulm_brick_taker *take, void *context, ulm_error *err);

@@ -1,9 +1,9 @@
 /* Every rank writes its ensembles' rows of the tables, and compresses its bricks of the maps. Rank
  * 0 stores those, a few at a time. */
-#include "analysis/report.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "pipeline/phases.h"
+#include "report/report.h"
 #include "storage/frames_file.h"
 
 enum { BYTES_PER_ROUND = 32 << 20 }; /* from all ranks together */
@@ -145,17 +145,14 @@ static ulm_status fill(const outputs *o, ulm_frames_file *file, ulm_error *err) 
     return sign(o, file->file, err);
 }
 
-static ulm_status write_pages(const outputs *o, const char *folder, ulm_error *err) {
+static ulm_status write_settings(const outputs *o, const char *folder, ulm_error *err) {
     /* Not the keys that say where and on what it ran. */
     const char *const keys[] = {"input.",      "probe.",  "grid.",    "beamform.",
                                 "aberration.", "motion.", "clutter.", "localize.",
                                 "track.",      "map.",    NULL};
     g_autofree char *settings = ulm_params_text(&ulm_config_table, &o->run->study->config, keys);
     g_autofree char *settings_path = g_build_filename(folder, "used-settings.yaml", NULL);
-    g_autofree char *page = ulm_report_page(o->header, o->projections);
-    g_autofree char *page_path = g_build_filename(folder, "report.html", NULL);
-    ULM_TRY(ulm_write_text(settings_path, settings, err));
-    return ulm_write_text(page_path, page, err);
+    return ulm_write_text(settings_path, settings, err);
 }
 
 ulm_status ulm_write_outputs(ulm_running *run, const ulm_saved_counts *counts, ulm_map *map,
@@ -172,6 +169,9 @@ ulm_status ulm_write_outputs(ulm_running *run, const ulm_saved_counts *counts, u
     if (status == ULM_OK)
         status = ulm_error_at(fill(&o, &file, err), path, err);
     ULM_TRY(ulm_frames_file_close(&file, status, err));
-    return ulm_agree(run->world, ulm_rank(run->world) == 0 ? write_pages(&o, folder, err) : ULM_OK,
-                     err);
+    ULM_TRY(ulm_agree(run->world,
+                      ulm_rank(run->world) == 0 ? write_settings(&o, folder, err) : ULM_OK, err));
+    const ulm_report_job job = {path, folder, .projections = &projections, .svg_only = true,
+                                .listener = run->listener};
+    return ulm_report_write(run->world, &job, err);
 }

@@ -1,8 +1,8 @@
 /* The main job. */
-#include "analysis/corrections.h"
 #include "base/files.h"
 #include "pipeline/estimate.h"
 #include "pipeline/phases.h"
+#include "report/corrections.h"
 
 static void tell_outcome(const ulm_listener *listener, const ulm_result_header *header,
                          const char *folder) {

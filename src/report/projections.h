@@ -4,8 +4,10 @@
 #include "base/geometry.h"
 #include "parallel/world.h"
 
+/** Whole numbers, so that the order of a sum does not matter. */
 typedef struct {
-    double crossings, speed_sum_m_s;
+    double crossings, speed_sum_um_s;
+    double downward; /* the crossings away from the probe, less those towards it */
 } ulm_pixel;
 
 typedef struct {
@@ -31,4 +33,11 @@ void ulm_projections_sum(ulm_projections *projections, MPI_Comm comm);
 
 static inline size_t ulm_pixel_count(const ulm_projection *view) {
     return (size_t)view->size[0] * (size_t)view->size[1];
+}
+
+/** The pixel over a voxel of the grid. */
+static inline size_t ulm_pixel_over(const ulm_projections *p, const ulm_projection *view,
+                                    const int voxel[3]) {
+    return (size_t)(voxel[view->axes[1]] / p->voxels_per_pixel) * (size_t)view->size[0] +
+           (size_t)(voxel[view->axes[0]] / p->voxels_per_pixel);
 }
