@@ -1,5 +1,6 @@
 #include "draw/chart.h"
 
+#include "base/files.h"
 #include "draw/ticks.h"
 
 #include <math.h>
@@ -218,5 +219,9 @@ ulm_figure ulm_chart_figure(const ulm_chart *chart) {
 
 ulm_status ulm_chart_save(const ulm_chart *chart, const char *stem, ulm_error *err) {
     const ulm_figure figure = ulm_chart_figure(chart);
-    return ulm_figure_save(&figure, stem, err);
+    g_autofree char *svg = ulm_figure_svg(&figure);
+    g_autofree char *svg_path = g_strconcat(stem, ".svg", NULL),
+                    *png_path = g_strconcat(stem, ".png", NULL);
+    ULM_TRY(ulm_write_text(svg_path, svg, err));
+    return ulm_figure_save_png(&figure, png_path, err);
 }

@@ -4,6 +4,8 @@
 
 #include <cairo-svg.h>
 #include <math.h>
+#include <png.h>
+#include <stdbool.h>
 
 static void paint_on(cairo_surface_t *surface, const ulm_figure *figure) {
     cairo_t *pen = cairo_create(surface);
@@ -38,20 +40,30 @@ char *ulm_figure_svg(const ulm_figure *figure) {
     return g_string_free(svg, FALSE);
 }
 
-ulm_status ulm_figure_save(const ulm_figure *figure, const char *stem, ulm_error *err) {
-    g_autofree char *svg = ulm_figure_svg(figure), *svg_path = g_strconcat(stem, ".svg", NULL);
-    ULM_TRY(ulm_write_text(svg_path, svg, err));
-    const double scale = 400 / 72.0;
-    g_autofree char *path = g_strconcat(stem, ".png", NULL), *draft = ulm_draft_path(path);
-    cairo_surface_t *surface = cairo_image_surface_create(
-        CAIRO_FORMAT_RGB24, (int)ceil(figure->width * scale), (int)ceil(figure->height * scale));
+/* Through libpng, as Cairo's own writer takes three times as long. */
+ulm_status ulm_figure_save_png(const ulm_figure *figure, const char *path, ulm_error *err) {
+    const double scale = 300 / 72.0;
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (png_uint_32)lround(figure->width * scale),
+                       .height = (png_uint_32)lround(figure->height * scale),
+                       .format = PNG_FORMAT_RGB,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    const size_t count = (size_t)image.width * image.height;
+    g_autofree guint32 *pixels = g_new0(guint32, count);
+    g_autofree guint8 *rgb = g_new(guint8, 3 * count);
+    cairo_surface_t *surface =
+        cairo_image_surface_create_for_data((guint8 *)pixels, CAIRO_FORMAT_RGB24, (int)image.width,
+                                            (int)image.height, 4 * (int)image.width);
     cairo_surface_set_device_scale(surface, scale, scale);
     paint_on(surface, figure);
-    const cairo_status_t failure = cairo_surface_write_to_png(surface, draft);
     cairo_surface_destroy(surface);
-    return ulm_publish(
-        draft, path,
-        failure ? ulm_fail(err, "%s: %s", path, cairo_status_to_string(failure)) : ULM_OK, err);
+    for (size_t i = 0; i < count; i++)
+        for (size_t c = 0; c < 3; c++)
+            rgb[3 * i + c] = (guint8)(pixels[i] >> (16 - 8 * c));
+    g_autofree char *draft = ulm_draft_path(path);
+    const bool written = png_image_write_to_file(&image, draft, false, rgb, 0, NULL);
+    return ulm_publish(draft, path, written ? ULM_OK : ulm_fail(err, "%s: %s", path, image.message),
+                       err);
 }
 
 void ulm_pen_colour(cairo_t *pen, guint32 rgb) {

@@ -18,8 +18,8 @@ typedef struct {
 /** Released with g_free(). Letters are outlines, so it needs no font and holds no text. */
 char *ulm_figure_svg(const ulm_figure *figure);
 
-/** Writes `stem`.svg, and `stem`.png at 400 dots an inch. */
-ulm_status ulm_figure_save(const ulm_figure *figure, const char *stem, ulm_error *err);
+/** At 300 dots an inch. */
+ulm_status ulm_figure_save_png(const ulm_figure *figure, const char *path, ulm_error *err);
 
 /* For painters. */
 

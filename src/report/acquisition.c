@@ -3,7 +3,7 @@
 #include "report/corrections.h"
 #include "report/page.h"
 
-enum { MOST_BARS = 40, MOTION_COLUMNS = 400, MOST_SPECTRA = 64, PROBE_PIXELS = 256 };
+enum { MOST_BARS = 40, MOTION_COLUMNS = 400, PROBE_PIXELS = 256 };
 
 static ulm_series series_of(const char *name, const GArray *x, const GArray *y,
                             ulm_series_style style, ulm_colour colour) {
@@ -80,7 +80,7 @@ void ulm_page_bubbles(ulm_page *page) {
         ulm_page_chart(
             page, "bubbles",
             &(ulm_chart){"Bubbles over time",
-                         {"Time (s)"},
+                         {"Time (s)", .from_zero = true},
                          {"Localizations per frame", .from_zero = true},
                          {series_of(NULL, s->times_s, s->bubbles, ULM_LINE, ULM_BLUE)}},
             "An infusion is level and a bolus decays. Gaps are frames that were not used.");
@@ -93,28 +93,27 @@ void ulm_page_bubbles(ulm_page *page) {
                   s->speeds_mm_s, 1e-3, "They should fade out well below track.max_speed_mm_s.");
 }
 
-/* Each column gets the least and the most of its frames, so that no jolt is lost. */
+/* Two lines an axis: the least and the most of each column's frames, so that no jolt is lost. */
 static void add_motion(ulm_page *page) {
     const ulm_result_header *h = &page->result->header;
     const size_t frames = h->motion->len, columns = MIN(MOTION_COLUMNS, frames);
-    double times_s[2 * MOTION_COLUMNS], shifts_um[3][2 * MOTION_COLUMNS];
-    ulm_chart chart = {"Motion of the tissue", {"Time (s)"}, {"Shift (µm)"}};
-    ULM_EACH_AXIS (k) {
+    double times_s[MOTION_COLUMNS], shifts_um[6][MOTION_COLUMNS];
+    ulm_chart chart = {"Motion of the tissue", {"Time (s)", .from_zero = true}, {"Shift (µm)"}};
+    for (int line = 0; line < 6; line++) {
+        const int axis = line % 3;
         for (size_t c = 0; c < columns; c++) {
             const size_t first = ulm_share(frames, c, columns);
-            double *span_um = &shifts_um[k][2 * c];
-            times_s[2 * c] = times_s[2 * c + 1] = ulm_time_of(page->result, (int64_t)first);
-            span_um[0] = span_um[1] = NAN;
-            for (size_t f = first; f < ulm_share(frames, c + 1, columns); f++) {
-                const double shift_um =
-                    1e6 * g_array_index(h->motion, ulm_frame_motion, f).shift_m[k];
-                span_um[0] = fmin(span_um[0], shift_um);
-                span_um[1] = fmax(span_um[1], shift_um);
-            }
+            times_s[c] = ulm_time_of(page->result, (int64_t)first);
+            shifts_um[line][c] = NAN;
+            for (size_t f = first; f < ulm_share(frames, c + 1, columns); f++)
+                shifts_um[line][c] = (line < 3 ? fmin : fmax)(
+                    shifts_um[line][c],
+                    1e6 * g_array_index(h->motion, ulm_frame_motion, f).shift_m[axis]);
         }
-        if (h->map_grid.size[k] > 1)
-            chart.series[k] = (ulm_series){(const char *[]){"x", "y", "z"}[k], 2 * columns, times_s,
-                                           shifts_um[k]};
+        if (h->map_grid.size[axis] > 1)
+            chart.series[line] =
+                (ulm_series){(const char *[6]){"x", "y", "z"}[line], columns, times_s,
+                             shifts_um[line], .colour = (ulm_colour)(ULM_BLUE + axis)};
     }
     const double largest_m = ulm_motion_summarize(h).largest_shift_m;
     if (largest_m < h->wavelength_m / 10) { /* or noise would look like motion */
@@ -123,7 +122,8 @@ static void add_motion(ulm_page *page) {
     }
     if (!isnan(largest_m))
         ulm_page_chart(page, "motion", &chart,
-                       "At the centre of the grid, against the study's reference.");
+                       "At the centre of the grid, against the study's reference. In a long study, "
+                       "two lines bound each axis.");
 }
 
 /* The lines of a row-column probe cross, and there their delays add. */

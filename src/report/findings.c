@@ -176,11 +176,38 @@ void ulm_page_network(ulm_page *page) {
     add_regions(page, ulm_finding(page->job->findings, "regions"));
 }
 
-static double greatest(const json_t *list) {
-    double most = NAN;
-    for (size_t i = 0; i < json_array_size(list); i++)
-        most = fmax(most, ulm_found_number(json_array_get(list, i), ""));
-    return most;
+/* The greatest number of a list, and their mean; NaN if it has none. */
+typedef struct {
+    double most, mean;
+} level;
+
+static level level_of(const json_t *list) {
+    double most = NAN, sum = 0, count = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const double number = ulm_found_number(json_array_get(list, i), "");
+        most = fmax(most, number);
+        sum += isnan(number) ? 0 : number;
+        count += !isnan(number);
+    }
+    return (level){most, sum / count};
+}
+
+/* Each against its own mean, as the activated vessels are few. */
+static void add_flux(ulm_page *page, const json_t *found) {
+    const level all = level_of(ulm_finding(found, "flux_per_s"));
+    const level activated = level_of(ulm_finding(found, "activated_flux_per_s"));
+    const double height = fmax(all.most / all.mean, activated.most / activated.mean);
+    add_curves(
+        page, "functional",
+        (ulm_chart){"Flux and stimulus", {"Time (s)"}, {"Flux over its mean", .from_zero = true}},
+        found, "time_s",
+        (curve[]){{"stimulus", "stimulus", ULM_LINE, ULM_GREY,
+                   height / level_of(ulm_finding(found, "stimulus")).most},
+                  {"flux_per_s", "all vessels", ULM_LINE, ULM_BLUE, 1 / all.mean},
+                  {activated.mean > 0 ? "activated_flux_per_s" : NULL, "activated", ULM_LINE,
+                   ULM_VERMILION, 1 / activated.mean},
+                  {NULL}},
+        "The stimulus is scaled to the height of the flux.");
 }
 
 void ulm_page_function(ulm_page *page) {
@@ -193,12 +220,10 @@ void ulm_page_function(ulm_page *page) {
         {"sensing.glomerulus", "In glomeruli", "tracks"},
         {"sensing.glomeruli", "Glomeruli"},
     };
-    const json_t *found = page->job->findings, *functional = ulm_finding(found, "functional");
+    const json_t *found = page->job->findings;
     const char *gating = json_string_value(ulm_finding(found, "cardiac.gating"));
     g_autofree char *gated =
         g_strdup_printf("The mean over all heartbeats, timed by the %s.", gating ? gating : "data");
-    const double stimulus_height = greatest(ulm_finding(functional, "flux_per_s")) /
-                                   greatest(ulm_finding(functional, "stimulus"));
     add_facts(page, found, facts, G_N_ELEMENTS(facts));
     g_string_append(page->html, "<div class=charts>");
     add_curves(
@@ -206,14 +231,6 @@ void ulm_page_function(ulm_page *page) {
         (ulm_chart){"Speed over the cardiac cycle", {"Phase (cycles)"}, {"Speed over its mean"}},
         ulm_finding(found, "cardiac"), "phase",
         (curve[]){{"relative_speed", NULL, ULM_LINE_AND_POINTS}, {NULL}}, gated);
-    add_curves(
-        page, "functional",
-        (ulm_chart){"Flux and stimulus", {"Time (s)"}, {"Bubbles per second", .from_zero = true}},
-        functional, "time_s",
-        (curve[]){{"stimulus", "stimulus", ULM_LINE, ULM_GREY, stimulus_height},
-                  {"flux_per_s", "all vessels", ULM_LINE, ULM_BLUE},
-                  {"activated_flux_per_s", "activated", ULM_LINE, ULM_VERMILION},
-                  {NULL}},
-        "The stimulus is scaled to the height of the flux.");
+    add_flux(page, ulm_finding(found, "functional"));
     g_string_append(page->html, "</div>");
 }

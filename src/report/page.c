@@ -60,10 +60,12 @@ static void add_figure(ulm_page *page, const char *name, const char *title, ulm_
                        const char *caption) {
     if (page->status != ULM_OK)
         return;
-    g_autofree char *stem = g_build_filename(page->figures, name, NULL);
-    g_autofree char *svg = ulm_figure_svg(&figure), *path = g_strconcat(stem, ".svg", NULL);
-    page->status = page->job->svg_only ? ulm_write_text(path, svg, page->err)
-                                       : ulm_figure_save(&figure, stem, page->err);
+    g_autofree char *svg = ulm_figure_svg(&figure);
+    g_autofree char *svg_path = g_strdup_printf("%s/%s.svg", page->figures, name);
+    g_autofree char *png_path = g_strdup_printf("%s/%s.png", page->figures, name);
+    page->status = ulm_write_text(svg_path, svg, page->err);
+    if (page->status == ULM_OK && !page->job->svg_only)
+        page->status = ulm_figure_save_png(&figure, png_path, page->err);
     ulm_page_add(page, "<figure id='%s'><img alt='%s' tabindex=0 src='data:image/svg+xml,", name,
                  title);
     g_string_append_uri_escaped(page->html, svg, " \"<>=/+:;,()?", false);

@@ -46,7 +46,10 @@ static void add_summary(ulm_page *page) {
         {"Frames", (double)h->frames},
         {"Recorded", (double)h->frames / h->frame_rate_hz, "s"},
         {"Median speed", ulm_array_quantile(page->sample->speeds_mm_s, 0.5), "mm/s"},
-        {"Resolution", ulm_found_number(page->job->findings, "resolution_um"), "µm"},
+        {json_is_true(ulm_finding(page->job->findings, "resolution.limited_by_step"))
+             ? "Resolution, or finer"
+             : "Resolution",
+         ulm_found_number(page->job->findings, "resolution_um"), "µm"},
         {"Wavelength", 1e6 * h->wavelength_m, "µm"},
         {"Map step", 1e6 * h->map_grid.step_m[0], "µm"},
     };

@@ -17,7 +17,7 @@ typedef struct {
     const json_t *findings;             /* as in analysis.json, or NULL; on rank 0 */
     const ulm_projections *projections; /* summed; if NULL on all ranks, they read the maps */
     const GArray *vessels;              /* of ulm_drawn_vessel, by segment, or NULL; on rank 0 */
-    bool svg_only;                      /* a PNG takes some forty times as long */
+    bool svg_only;                      /* a PNG takes some ten times as long */
     const ulm_listener *listener;       /* hears the warnings; may be NULL */
 } ulm_report_job;
 

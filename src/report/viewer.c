@@ -4,8 +4,9 @@
 
 enum { MOST_TRACK_VERTICES = 250000, MOST_VESSEL_VERTICES = 100000 };
 
-/* `scales` are the values'; those without colours are not offered. */
-static json_t *layer(const ulm_page *page, const GArray *vertices, size_t most,
+/* `scales` are the values'; those without colours are not offered. `lines` counts those left out
+ * too. */
+static json_t *layer(const ulm_page *page, const GArray *vertices, size_t most, size_t lines,
                      const ulm_colour_scale scales[ULM_LINE_VALUES]) {
     json_t *described = json_array();
     for (const ulm_colour_scale *s = scales; s < scales + ULM_LINE_VALUES; s++) {
@@ -17,13 +18,33 @@ static json_t *layer(const ulm_page *page, const GArray *vertices, size_t most,
                                                    "stops", stops));
     }
     g_autofree char *packed = ulm_pack_lines(vertices, &page->projections->grid, most, scales);
-    return json_pack("{ssso}", "vertices", packed, "scales", described);
+    return json_pack("{sIssso}", "lines", (json_int_t)lines, "vertices", packed, "scales",
+                     described);
+}
+
+/* An even sample would break the network up. */
+static void keep_widest(GArray *vertices) {
+    ulm_vertex *all = ULM_ITEMS(vertices, ulm_vertex);
+    g_autoptr(GArray) widths = ULM_ARRAY(double);
+    double width = 0; /* of the line, at its start */
+    for (guint i = 0; i < vertices->len; i++) {
+        width = all[i].starts ? fmax(all[i].values[ULM_DIAMETER], 0) : width;
+        g_array_append_val(widths, width);
+    }
+    const double least =
+        ulm_array_quantile(widths, fmax(1 - (double)MOST_VESSEL_VERTICES / widths->len, 0));
+    guint kept = 0;
+    for (guint i = 0; i < vertices->len; i++)
+        if (g_array_index(widths, double, i) >= least)
+            all[kept++] = all[i];
+    g_array_set_size(vertices, kept);
 }
 
 static json_t *vessel_layer(const ulm_page *page) {
     const GArray *vessels = page->job->vessels;
     g_autoptr(GArray) vertices = ULM_ARRAY(ulm_vertex), line = ULM_ARRAY(ulm_vertex);
     ulm_colour_scale scales[ULM_LINE_VALUES];
+    size_t segments = 0;
     for (int value = 0; value < ULM_VESSEL_VALUES; value++)
         scales[value] = ulm_vessel_scale(vessels, value);
     for (guint i = 0; vessels && i < vessels->len; i++) {
@@ -36,8 +57,10 @@ static json_t *vessel_layer(const ulm_page *page) {
             continue;
         ulm_add_line(vertices, &page->projections->grid, ULM_ITEMS(line, ulm_vertex), line->len);
         g_array_set_size(line, 0);
+        segments++;
     }
-    return layer(page, vertices, MOST_VESSEL_VERTICES, scales);
+    keep_widest(vertices);
+    return layer(page, vertices, MOST_VESSEL_VERTICES, segments, scales);
 }
 
 void ulm_page_viewer(ulm_page *page) {
@@ -51,10 +74,10 @@ void ulm_page_viewer(ulm_page *page) {
     ULM_EACH_AXIS (k)
         json_array_append_new(box, json_pack("[ff]", 1e3 * ulm_grid_at(grid, k, -0.5),
                                              1e3 * ulm_grid_at(grid, k, grid->size[k] - 0.5)));
-    json_auto_t *data =
-        json_pack("{sosIsoso}", "box_mm", box, "track_count", (json_int_t)r->header.tracks,
-                  "tracks", layer(page, page->sample->vertices, MOST_TRACK_VERTICES, scales),
-                  "vessels", vessel_layer(page));
+    json_auto_t *data = json_pack(
+        "{sososo}", "box_mm", box, "tracks",
+        layer(page, page->sample->vertices, MOST_TRACK_VERTICES, r->header.tracks, scales),
+        "vessels", vessel_layer(page));
     g_autofree char *text = json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(6));
     g_string_append(page->html, text);
 }

@@ -11,7 +11,7 @@
     const UNKNOWN = 255, GREY = 0x606060;
 
     // The layout is that of lines.c. Positions are in mm from the centre of the map.
-    function unpack({vertices, scales}) {
+    function unpack({lines, vertices, scales}) {
         const text = atob(vertices), count = text.length / 10, byte = at => text.charCodeAt(at);
         const positions = new Float32Array(3 * count), starts = new Uint8Array(count);
         const values = scales.map(() => new Uint8Array(count));
@@ -30,7 +30,7 @@
         };
         const colourings = scales.map((scale, k) => ({...scale, levels: () => values[k]}))
             .filter(scale => scale.label && scale.high > scale.low);
-        return {count, positions, starts, values, scales, colourings,
+        return {lines, count, positions, starts, values, scales, colourings,
                 depths: () => fill(at => positions[at + 2] / sides[2] + 0.5), rises: () => fill(rise)};
     }
 
@@ -69,9 +69,9 @@
     function chooseLayer() {
         layer = layers[controls.show.value];
         controls.colour.replaceChildren(...layer.colourings.map(({label}) => new Option(label)));
-        const lines = layer.starts.reduce((sum, starts) => sum + starts, 0), all = data.track_count;
-        controls.count.value = layer === layers.Vessels ? `${lines} segments.`
-            : lines < all ? `An even sample: ${lines} of ${all} tracks.` : `All ${lines} tracks.`;
+        const shown = layer.starts.reduce((sum, starts) => sum + starts, 0);
+        const [some, things] = layer === layers.Tracks ? ["A sample of", "tracks"] : ["The widest", "segments"];
+        controls.count.value = `${shown < layer.lines ? `${some} ${shown} of` : "All"} ${layer.lines} ${things}.`;
         chooseColours();
     }
 
@@ -183,7 +183,7 @@
             if (Math.hypot(to[0] - from[0], to[1] - from[1]) > 40 * unit)
                 pen.fillText("xyz"[k], (from[0] + to[0]) / 2 - 14 * unit, (from[1] + to[1]) / 2 + 14 * unit);
             controls["xyz"[k]].value = clips[k].map(share =>
-                (data.box_mm[k][0] + share * sides[k]).toFixed(1)).join(" to ") + " mm";
+                +(data.box_mm[k][0] + share * sides[k]).toFixed(1)).join(" to ") + " mm";
         }
         pen.stroke();
     }

@@ -24,7 +24,7 @@ static void check_bubbles(ulm_page *page) {
              "No bubble could be followed, from %zu localizations. Check that the grid covers the "
              "vessels and that the bubbles had arrived.",
              h->points);
-    if (page->sample->crowding > 0.1)
+    if (page->sample->crowding > 0.06)
         warn(page, "Too many bubbles",
              "Around a typical bubble there are %.2f more in each volume of the PSF, so echoes "
              "merge and tracks go astray. Lower the dose or the rate of infusion.",
