@@ -1,5 +1,9 @@
 #include "base/points.h"
 
+int ulm_order_numbers(const void *a, const void *b) {
+    return ULM_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 int ulm_point_order(const void *a, const void *b) {
     const ulm_point *p = a, *q = b;
     int order = ULM_ORDER(p->frame, q->frame);

@@ -21,6 +21,9 @@ typedef struct {
 /** For comparison functions: -1, 0 or 1. */
 #define ULM_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+/** Orders uint64_t. */
+int ulm_order_numbers(const void *a, const void *b);
+
 /** Orders points by frame, then z, y and x. */
 int ulm_point_order(const void *a, const void *b);
 

@@ -70,10 +70,6 @@ static bool is_inside(const ulm_grid *grid, const int64_t at[3]) {
            (uint64_t)at[2] < (uint64_t)grid->size[2];
 }
 
-static int by_number(const void *a, const void *b) {
-    return ULM_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Then it never comes back to a voxel. */
 static bool never_turns_back(const ulm_track_row *rows, size_t count) {
     unsigned ways = 0;
@@ -102,7 +98,7 @@ void ulm_track_voxels(const ulm_grid *grid, const ulm_track_row *rows, size_t co
     g_array_set_size(voxels, found);
     if (never_turns_back(rows, count))
         return;
-    g_array_sort(voxels, by_number);
+    g_array_sort(voxels, ulm_order_numbers);
     uint64_t *all = ULM_ITEMS(voxels, uint64_t);
     guint kept = 0;
     for (guint i = 0; i < found; i++)
