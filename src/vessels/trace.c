@@ -310,7 +310,7 @@ static void start_at(tracer *t, uint32_t step) {
     }
 }
 
-void ulm_trace_vessels(const ulm_waypoint *waypoints, size_t count, bool planar, GArray *nodes) {
+void ulm_trace_nodes(const ulm_waypoint *waypoints, size_t count, bool planar, GArray *nodes) {
     g_autoptr(GArray) piercings = ULM_ARRAY(piercing), lots = ULM_ARRAY(double);
     g_autoptr(GArray) ranks = ULM_ARRAY(int64_t), busiest = ULM_ARRAY(uint64_t);
     g_autofree claim *claims = g_new(claim, count);

@@ -24,4 +24,4 @@ typedef struct {
 } ulm_node;
 
 /** Appends the nodes of one tile's waypoints, which are in order by track. */
-void ulm_trace_vessels(const ulm_waypoint *waypoints, size_t count, bool planar, GArray *nodes);
+void ulm_trace_nodes(const ulm_waypoint *waypoints, size_t count, bool planar, GArray *nodes);
