@@ -49,7 +49,13 @@ ULM_API void ulm_abandon(void);
 
 /* Settings ------------------------------------------------------------------------------------ */
 
-typedef enum { ULM_CONFIGURATION, ULM_SCENE, ULM_EXPORT, ULM_TRAINING } ulm_settings_kind;
+typedef enum {
+    ULM_CONFIGURATION,
+    ULM_SCENE,
+    ULM_EXPORT,
+    ULM_TRAINING,
+    ULM_ANALYSIS
+} ulm_settings_kind;
 typedef struct ulm_settings ulm_settings;
 
 /** Reads the YAML file at `path` (NULL: defaults only), then applies `overrides`, a NULL-ended
@@ -85,6 +91,11 @@ ULM_API ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *scene, const 
  *  them to that recording; else `from` is NULL. Called again, an unfinished training goes on. */
 ULM_API ulm_status ulm_train(MPI_Comm comm, const ulm_settings *training, const ulm_settings *from,
                              const char *path, const ulm_listener *listener, ulm_error *err);
+
+/** Measures a result, or the one in a run's folder: writes `folder`/analysis.json, tables and
+ * report.html. */
+ULM_API ulm_status ulm_analyze(MPI_Comm comm, const char *result_path, const ulm_settings *settings,
+                               const char *folder, const ulm_listener *listener, ulm_error *err);
 
 /* Without files -------------------------------------------------------------------------------- */
 

@@ -6,7 +6,7 @@
 void ulm_findings_clear(ulm_findings *f) {
     ulm_atlas_clear(&f->atlas);
     ulm_network_clear(&f->network);
-    ulm_heartbeat_clear(&f->heartbeat);
+    ulm_cardiac_phases_clear(&f->heartbeat);
     ulm_pulses_clear(&f->pulses);
     ulm_flux_clear(&f->flux);
     g_clear_pointer(&f->sensed, g_array_unref);
@@ -27,8 +27,8 @@ typedef struct {
     GArray *segments; /* of size_t: those whose middle lies here */
 } tally;
 
-/* Chao's estimate, as of the species that a survey missed: the fewer vessels were seen twice for each
- * that was seen once, the more were not seen. The wavelength tempers it for a small map. */
+/* Chao's estimate, as of the species that a survey missed: the fewer vessels were seen twice for
+ * each that was seen once, the more were not seen. The wavelength tempers it for a small map. */
 static double unseen_length(const tally *t, double wavelength_m) {
     return ulm_square(t->seen_m[1]) / (2 * (t->seen_m[2] + 4 * wavelength_m) + t->seen_m[1] / 5);
 }
@@ -37,7 +37,8 @@ static double median_of(const ulm_network *network, const tally *t, size_t offse
     g_autofree double *values = g_new(double, t->segments->len + 1);
     size_t count = 0;
     for (guint i = 0; i < t->segments->len; i++) {
-        const char *segment = (const char *)&network->segments[g_array_index(t->segments, size_t, i)];
+        const char *segment =
+            (const char *)&network->segments[g_array_index(t->segments, size_t, i)];
         values[count] = *(const double *)(segment + offset);
         count += isfinite(values[count]) ? 1 : 0;
     }
@@ -52,7 +53,9 @@ static void describe_tally(const ulm_findings *f, const tally *t, double volume_
     ulm_json_put(into, "length_mm", t->length_m * 1e3);
     ulm_json_put(into, "estimated_length_mm", estimated_m * 1e3);
     if (ulm_is_planar(grid)) {
-        const double area_m2 = volume_m3 / grid->step_m[grid->size[0] == 1 ? 0 : grid->size[1] == 1 ? 1 : 2];
+        const double area_m2 = volume_m3 / grid->step_m[grid->size[0] == 1   ? 0
+                                                        : grid->size[1] == 1 ? 1
+                                                                             : 2];
         ulm_json_put(into, "area_mm2", area_m2 * 1e6);
         ulm_json_put(into, "length_density_mm_per_mm2", estimated_m / area_m2 * 1e-3);
     } else {
@@ -60,10 +63,14 @@ static void describe_tally(const ulm_findings *f, const tally *t, double volume_
         ulm_json_put(into, "length_density_mm_per_mm3", estimated_m / volume_m3 * 1e-6);
         ulm_json_put(into, "volume_fraction", t->lumen_m3 / volume_m3);
     }
-    ulm_json_put(into, "median_diameter_um", 1e6 * median_of(network, t, offsetof(ulm_segment, diameter_m)));
-    ulm_json_put(into, "median_speed_mm_s", 1e3 * median_of(network, t, offsetof(ulm_segment, mean_speed_m_s)));
-    ulm_json_put(into, "median_tortuosity", median_of(network, t, offsetof(ulm_segment, distance_metric)));
-    ulm_json_put(into, "median_pulsatility_index", median_of(network, t, offsetof(ulm_segment, pulsatility)));
+    ulm_json_put(into, "median_diameter_um",
+                 1e6 * median_of(network, t, offsetof(ulm_segment, diameter_m)));
+    ulm_json_put(into, "median_speed_mm_s",
+                 1e3 * median_of(network, t, offsetof(ulm_segment, mean_speed_m_s)));
+    ulm_json_put(into, "median_tortuosity",
+                 median_of(network, t, offsetof(ulm_segment, distance_metric)));
+    ulm_json_put(into, "median_pulsatility_index",
+                 median_of(network, t, offsetof(ulm_segment, pulsatility)));
 }
 
 static void count_station(const ulm_network *network, size_t index, tally *t) {
@@ -71,7 +78,8 @@ static void count_station(const ulm_network *network, size_t index, tally *t) {
     const ulm_segment *segment = &network->segments[station->segment];
     const double length_m = station->length * network->wavelength_m;
     t->length_m += length_m;
-    t->lumen_m3 += isnan(segment->diameter_m) ? 0 : length_m * M_PI / 4 * ulm_square(segment->diameter_m);
+    t->lumen_m3 +=
+        isnan(segment->diameter_m) ? 0 : length_m * M_PI / 4 * ulm_square(segment->diameter_m);
     t->seen_m[station->tracks <= 2 ? (int)station->tracks : 0] += length_m;
     if (index == segment->first + segment->count / 2)
         g_array_append_vals(t->segments, &(size_t){station->segment}, 1);
@@ -91,13 +99,17 @@ static void summarize_network(const ulm_findings *f) {
     }
     json_t *whole = ulm_json_group(f->json, "network");
     ulm_json_put(whole, "branch_points", (double)f->network.branch_points);
-    describe_tally(f, &tallies[regions], (double)ulm_box_voxels(ulm_grid_box(grid)) * grid->step_m[0] * grid->step_m[1] * grid->step_m[2], whole);
+    describe_tally(f, &tallies[regions],
+                   (double)ulm_box_voxels(ulm_grid_box(grid)) * grid->step_m[0] * grid->step_m[1] *
+                       grid->step_m[2],
+                   whole);
     g_autoptr(json_t) list = json_array();
     for (int r = 0; r < regions; r++) {
         const ulm_region *region = &f->atlas.regions[r];
         if (region->volume_m3 == 0)
             continue;
-        json_t *figures = json_pack("{sIss}", "label", (json_int_t)region->label, "name", region->name);
+        json_t *figures =
+            json_pack("{sIss}", "label", (json_int_t)region->label, "name", region->name);
         describe_tally(f, &tallies[r], region->volume_m3, figures);
         json_array_append_new(list, figures);
     }
@@ -118,7 +130,8 @@ static void summarize_cycle(const ulm_findings *f) {
     ulm_json_put(cardiac, "pulsatility_index", ulm_pulsatility_index(&f->pulses.all));
     for (int i = 0; i <= ULM_CYCLE_POINTS && f->pulses.all.known; i++) {
         ulm_json_append(cardiac, "phase", (double)i / ULM_CYCLE_POINTS);
-        ulm_json_append(cardiac, "relative_speed", ulm_waveform_at(&f->pulses.all, (double)i / ULM_CYCLE_POINTS));
+        ulm_json_append(cardiac, "relative_speed",
+                        ulm_waveform_at(&f->pulses.all, (double)i / ULM_CYCLE_POINTS));
     }
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     const ulm_track_source *source;
     ulm_atlas atlas;
     ulm_network network;
-    ulm_heartbeat heartbeat;
+    ulm_cardiac_phases heartbeat;
     ulm_pulses pulses;          /* if the heartbeat has a gating */
     ulm_flux flux;              /* without bins if there is no stimulus */
     GArray *sensed, *glomeruli; /* of ulm_sensed_track and ulm_glomerulus */

@@ -15,7 +15,7 @@ typedef struct {
 
 static void note_visits(void *context, const ulm_track *track) {
     const census *c = context;
-    const ulm_frame *frame = &c->source->frames[track->rows[track->count / 2].frame];
+    const ulm_result_frame *frame = &c->source->frames[track->rows[track->count / 2].frame];
     const uint64_t step =
         MIN(frame->used_before * STEPS / MAX(c->source->used_frames, 1), STEPS - 1);
     ulm_track_voxels(&c->source->map_grid, track->rows, track->count, c->crossed);

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <glib/gstdio.h>
 #include <limits.h>
+#include <math.h>
 #include <unistd.h>
 
 static char latest_draft[PATH_MAX];
@@ -54,4 +55,31 @@ ulm_status ulm_write_text(const char *path, const char *text, ulm_error *err) {
     if (!g_file_set_contents(path, text, -1, &failure))
         return ulm_fail(err, "%s", failure->message);
     return ULM_OK;
+}
+
+ulm_status ulm_write_file(const char *path, ulm_file_filler *fill, const void *context,
+                          ulm_error *err) {
+    g_autofree char *draft = ulm_draft_path(path);
+    FILE *file = fopen(draft, "wbe");
+    if (!file)
+        return ulm_fail(err, "%s: cannot write: %s", path, g_strerror(errno));
+    ulm_status status = fill(file, context, err);
+    const bool failed = ferror(file);
+    if ((fclose(file) != 0 || failed) && status == ULM_OK)
+        status = ulm_fail(err, "%s: cannot write: %s", path, g_strerror(errno));
+    return ulm_publish(draft, path, status, err);
+}
+
+void ulm_write_cells(FILE *file, const char *format, const double *numbers, size_t count) {
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        putc_unlocked(',', file);
+        if (isfinite(numbers[i]))
+            fputs_unlocked(g_ascii_formatd(digits, sizeof digits, format, numbers[i]), file);
+    }
+}
+
+char *ulm_result_path(const char *file_or_folder) {
+    return g_build_filename(
+        file_or_folder, g_file_test(file_or_folder, G_FILE_TEST_IS_DIR) ? "result.h5" : NULL, NULL);
 }

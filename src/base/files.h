@@ -2,6 +2,8 @@
 #pragma once
 #include "base/error.h"
 
+#include <stdio.h>
+
 ulm_status ulm_make_folder(const char *path, ulm_error *err);
 
 /** A path from the settings, taken as it stands and not as a pattern; released with g_free(). */
@@ -14,6 +16,17 @@ char *ulm_draft_path(const char *path);
 ulm_status ulm_publish(const char *draft, const char *path, ulm_status status, ulm_error *err);
 
 ulm_status ulm_write_text(const char *path, const char *text, ulm_error *err);
+
+/** Writes to the stream; its errors are checked afterwards. */
+typedef ulm_status ulm_file_filler(FILE *file, const void *context, ulm_error *err);
+ulm_status ulm_write_file(const char *path, ulm_file_filler *fill, const void *context,
+                          ulm_error *err);
+
+/** CSV cells, each after a comma: with a point whatever the locale, and empty unless finite. */
+void ulm_write_cells(FILE *file, const char *format, const double *numbers, size_t count);
+
+/** A run's folder stands for its result. Released with g_free(). */
+char *ulm_result_path(const char *file_or_folder);
 
 /** Removes the drafts that killed jobs left in a folder: those that nothing has written to for
  * long. */

@@ -1,7 +1,8 @@
-/* Three things pass for activation and are not. A bolus that decays changes every vessel's count, so
- * each is measured against that of all. Motion that hides some vessels raises the others' share, so a
- * fall of the total with the stimulus is taken back out. And motion that is left uncorrected moves a
- * vessel's bubbles into a twin beside it, so a gain that a neighbour pays for does not count. */
+/* Three things pass for activation and are not. A bolus that decays changes every vessel's count,
+ * so each is measured against that of all. Motion that hides some vessels raises the others' share,
+ * so a fall of the total with the stimulus is taken back out. And motion that is left uncorrected
+ * moves a vessel's bubbles into a twin beside it, so a gain that a neighbour pays for does not
+ * count. */
 #include "dynamics/activation.h"
 
 #include "dynamics/regression.h"
@@ -28,7 +29,7 @@ static size_t bin_of(const study *s, size_t frame) {
 
 /* The trend is a polynomial too stiff to follow the stimulus. */
 static void lay_out_bins(study *s, const double *levels) {
-    const ulm_frame *frames = s->source->frames;
+    const ulm_result_frame *frames = s->source->frames;
     int changes = 0;
     for (size_t f = 1; f < s->source->n_frames; f++)
         changes += (levels[f] > 0.5) != (levels[f - 1] > 0.5);
@@ -47,7 +48,8 @@ static void lay_out_bins(study *s, const double *levels) {
         bin->stimulus += (levels[f] - bin->stimulus) * frame_s / bin->seconds;
     }
     for (size_t b = 0; b < s->design.bins; b++) {
-        const double share = (bins[b].time_s - bins->time_s) / (bins[s->design.bins - 1].time_s - bins->time_s);
+        const double share =
+            (bins[b].time_s - bins->time_s) / (bins[s->design.bins - 1].time_s - bins->time_s);
         for (int i = 0; i < s->design.trends; i++)
             s->design.terms[b][i] = cos(i * acos(CLAMP(2 * share - 1, -1, 1))); /* Chebyshev's */
         s->design.terms[b][s->design.trends] = bins[b].stimulus;
@@ -78,7 +80,9 @@ static void count_events(const study *s) {
     for (guint first = 0, end = 0; first < mine->len; first = end) {
         while (end < mine->len && all[end] == all[first])
             end++;
-        g_array_append_vals(s->flux->counts, &(ulm_flux_count){(uint32_t)(all[first] >> 32), (uint32_t)all[first], end - first}, 1);
+        g_array_append_vals(
+            s->flux->counts,
+            &(ulm_flux_count){(uint32_t)(all[first] >> 32), (uint32_t)all[first], end - first}, 1);
     }
 }
 
@@ -120,18 +124,22 @@ static void fit_segments(const study *s, ulm_effect *effects, size_t n_segments)
     ulm_sum(s->source->comm, (double *)effects, n_segments * sizeof *effects / sizeof(double));
 }
 
-/* Along most of its length, a parallel vessel nearby loses bubbles nearly as surely as it gains them. */
+/* Along most of its length, a parallel vessel nearby loses bubbles nearly as surely as it gains
+ * them. */
 static bool is_displaced(const ulm_network *network, const ulm_effect *effects, size_t index) {
     const ulm_segment *segment = &network->segments[index];
     const double reach = 3;
     size_t paid = 0;
-    for (const ulm_station *s = network->stations + segment->first; s < network->stations + segment->first + segment->count; s++) {
-        const ulm_box box = ulm_cells_near(&network->near, s->centre, (double[]){reach, reach, reach});
+    for (const ulm_station *s = network->stations + segment->first;
+         s < network->stations + segment->first + segment->count; s++) {
+        const ulm_box box =
+            ulm_cells_near(&network->near, s->centre, (double[]){reach, reach, reach});
         bool found = false;
         ULM_EACH_FILED (&network->near, box, filed) {
             const ulm_station *other = &network->stations[*filed.item];
             const ulm_effect *e = &effects[other->segment];
-            found = found || (e->z_score < -effects[index].z_score / 2 && ulm_dot(s->tangent, other->tangent) > 0.9 &&
+            found = found || (e->z_score < -effects[index].z_score / 2 &&
+                              ulm_dot(s->tangent, other->tangent) > 0.9 &&
                               ulm_distance(s->centre, other->centre) < reach);
         }
         paid += found;

@@ -1,5 +1,6 @@
-/* The rate is that at which the bubbles' speeds rise and fall together: the tissue moves far more with
- * breathing than with the heart. The tissue then gives the phase, if it keeps time with the flow. */
+/* The rate is that at which the bubbles' speeds rise and fall together: the tissue moves far more
+ * with breathing than with the heart. The tissue then gives the phase, if it keeps time with the
+ * flow. */
 #include "dynamics/heartbeat.h"
 
 #include "base/random.h"
@@ -30,7 +31,7 @@ static void note_surges(void *context, const ulm_track *track) {
 
 /* The end of the frames from `first` on that are known to follow each other at the frame rate. */
 static size_t end_of_run(const listening *l, size_t first, size_t most) {
-    const ulm_frame *frames = l->source->frames;
+    const ulm_result_frame *frames = l->source->frames;
     size_t end = first + 1;
     while (end < l->source->n_frames && end - first < most &&
            (frames[end].ensemble == frames[end - 1].ensemble || l->linked[end] > 0) &&
@@ -57,7 +58,8 @@ static double shared_power(const listening *l, double rate_hz) {
             sum += CMPLX(real[g], imaginary[g]);
             powers += ulm_square(real[g]) + ulm_square(imaginary[g]);
         }
-        const double power = creal(sum * conj(sum)), scatter = (GROUPS * powers - power) / (GROUPS - 1);
+        const double power = creal(sum * conj(sum)),
+                     scatter = (GROUPS * powers - power) / (GROUPS - 1);
         shared += power - scatter;
         noise += scatter;
         squared_noise += scatter * scatter;
@@ -67,10 +69,12 @@ static double shared_power(const listening *l, double rate_hz) {
 }
 
 static double find_rate(const listening *l, const double span_hz[2]) {
-    const double spacing_hz = 0.2 / window_s, highest_hz = fmin(span_hz[1], l->source->frame_rate_hz / 4);
+    const double spacing_hz = 0.2 / window_s,
+                 highest_hz = fmin(span_hz[1], l->source->frame_rate_hz / 4);
     const size_t count = (size_t)fmax((highest_hz - span_hz[0]) / spacing_hz + 1, 0);
     g_autofree double *powers = g_new0(double, count + 1);
-    for (size_t i = (size_t)ulm_rank(l->source->comm); i < count; i += (size_t)ulm_ranks(l->source->comm))
+    for (size_t i = (size_t)ulm_rank(l->source->comm); i < count;
+         i += (size_t)ulm_ranks(l->source->comm))
         powers[i] = shared_power(l, span_hz[0] + (double)i * spacing_hz);
     ulm_sum(l->source->comm, powers, count);
     size_t best = 0;
@@ -79,9 +83,10 @@ static double find_rate(const listening *l, const double span_hz[2]) {
     return powers[best] > 0 ? span_hz[0] + (double)best * spacing_hz : NAN;
 }
 
-/* The phase at frame `centre` of a sinusoid fitted to the signal, with an offset and a slope, under a
- * Hann window. In cycles; NaN if the signal has too little there. */
-static double local_phase(const double *signal, size_t first, size_t end, size_t centre, double period, double cycles) {
+/* The phase at frame `centre` of a sinusoid fitted to the signal, with an offset and a slope, under
+ * a Hann window. In cycles; NaN if the signal has too little there. */
+static double local_phase(const double *signal, size_t first, size_t end, size_t centre,
+                          double period, double cycles) {
     enum { N = 4 };
     const double reach = cycles * period / 2;
     const double complex step = ulm_turn(1 / period), slide = ulm_turn(0.5 / reach);
@@ -89,7 +94,8 @@ static double local_phase(const double *signal, size_t first, size_t end, size_t
     double complex wave = ulm_turn(((double)from - (double)centre) / period);
     double complex window = ulm_turn(((double)from - (double)centre) * 0.5 / reach);
     double normal[N * N] = {0}, fit[N] = {0}, frames = 0;
-    for (size_t f = from; f < end && (double)f < (double)centre + reach; f++, wave *= step, window *= slide) {
+    for (size_t f = from; f < end && (double)f < (double)centre + reach;
+         f++, wave *= step, window *= slide) {
         const double terms[N] = {creal(wave), cimag(wave), 1, ((double)f - (double)centre) / reach};
         frames += !isnan(signal[f]);
         for (int i = 0; i < N && !isnan(signal[f]); i++) {
@@ -105,7 +111,8 @@ static double local_phase(const double *signal, size_t first, size_t end, size_t
 }
 
 /* Gives each frame the signal's phase, and returns how strongly the flow follows that. */
-static double follow_signal(const listening *l, const double *signal, const double *flow, double rate_hz, double *phases) {
+static double follow_signal(const listening *l, const double *signal, const double *flow,
+                            double rate_hz, double *phases) {
     const double period = l->source->frame_rate_hz / rate_hz, cycles = 6;
     const size_t stride = (size_t)ceil(period / 4);
     double complex locked = 0;
@@ -127,14 +134,15 @@ static double follow_signal(const listening *l, const double *signal, const doub
     return cabs(locked);
 }
 
-static ulm_status gate(const listening *l, ulm_heartbeat *heartbeat, ulm_error *err) {
+static ulm_status gate(const listening *l, ulm_cardiac_phases *heartbeat, ulm_error *err) {
     const ulm_column shift_column = {"motion/shift", ULM_COLUMN_FLOAT64, 3};
     const ulm_table shift_table = {&shift_column, 1, sizeof(double[3])};
     const size_t frames = l->source->n_frames;
     g_autoptr(GArray) shifts = ULM_ARRAY(double[3]);
     if (ulm_table_rows(l->source->file, &shift_table) == frames)
         ULM_TRY(ulm_table_read(l->source->file, &shift_table, shifts, err));
-    g_autofree double *flow = g_new0(double, frames), *signal = g_new0(double, frames), *phases = g_new0(double, frames);
+    g_autofree double *flow = g_new0(double, frames), *signal = g_new0(double, frames),
+                      *phases = g_new0(double, frames);
     for (size_t f = 0; f < frames; f++)
         for (int g = 0; g < GROUPS; g++)
             flow[f] += l->surges[f][g];
@@ -157,15 +165,16 @@ static ulm_status gate(const listening *l, ulm_heartbeat *heartbeat, ulm_error *
 }
 
 ulm_status ulm_find_heartbeat(const ulm_track_source *source, const double span_hz[2],
-                              ulm_heartbeat *heartbeat, ulm_error *err) {
-    g_autofree void *surges = g_new0(float, source->n_frames * GROUPS);
+                              ulm_cardiac_phases *heartbeat, ulm_error *err) {
+    g_autofree void *surges = g_new0(float, source->n_frames *GROUPS);
     g_autofree double *linked = g_new0(double, source->n_frames);
     listening l = {source, surges, linked};
     ULM_TRY(ulm_each_track(source, note_surges, NULL, &l, err));
     for (size_t f = 0, most = 1 << 20; f < source->n_frames; f += most)
-        MPI_Allreduce(MPI_IN_PLACE, l.surges[f], (int)(MIN(most, source->n_frames - f) * GROUPS), MPI_FLOAT, MPI_SUM, source->comm);
+        MPI_Allreduce(MPI_IN_PLACE, l.surges[f], (int)(MIN(most, source->n_frames - f) * GROUPS),
+                      MPI_FLOAT, MPI_SUM, source->comm);
     ulm_sum(source->comm, linked, source->n_frames);
-    *heartbeat = (ulm_heartbeat){.rate_hz = find_rate(&l, span_hz)};
+    *heartbeat = (ulm_cardiac_phases){.rate_hz = find_rate(&l, span_hz)};
     if (isnan(heartbeat->rate_hz))
         return ULM_OK;
     return ulm_agree(source->comm, ulm_error_at(gate(&l, heartbeat, err), source->path, err), err);

@@ -1,5 +1,6 @@
 /* Bubbles differ in speed far more by their streamline than by the heartbeat. So only the changes
- * within each passage are fitted, and a few dozen passages do what binning by phase needs thousands for. */
+ * within each passage are fitted, and a few dozen passages do what binning by phase needs thousands
+ * for. */
 #include "dynamics/pulsatility.h"
 
 #include "base/random.h"
@@ -120,14 +121,16 @@ double ulm_pulsatility_index(const ulm_waveform *waveform) {
     return highest - lowest;
 }
 
-ulm_status ulm_measure_pulses(const ulm_track_source *source, const ulm_heartbeat *heartbeat,
+ulm_status ulm_measure_pulses(const ulm_track_source *source, const ulm_cardiac_phases *heartbeat,
                               ulm_network *network, ulm_pulses *pulses, ulm_error *err) {
-    *pulses = (ulm_pulses){g_malloc0_n(source->n_frames, sizeof *pulses->waves), g_new0(ulm_waveform, network->n_segments + 1)};
+    *pulses = (ulm_pulses){g_malloc0_n(source->n_frames, sizeof *pulses->waves),
+                           g_new0(ulm_waveform, network->n_segments + 1)};
     for (size_t f = 0; f < source->n_frames; f++)
         if (!isnan(heartbeat->phases[f]))
             waves_at(heartbeat->phases[f], pulses->waves[f]);
     g_autofree equations(*halves)[2] = g_malloc0_n(network->n_segments + 1, sizeof *halves);
-    ULM_TRY(ulm_each_passage(source, network, add_passage, &(fitting){pulses, heartbeat->phases, halves}, err));
+    ULM_TRY(ulm_each_passage(source, network, add_passage,
+                             &(fitting){pulses, heartbeat->phases, halves}, err));
     ulm_sum(source->comm, (double *)halves, network->n_segments * sizeof *halves / sizeof(double));
     equations all[2] = {0};
     for (size_t s = 0; s < network->n_segments; s++) {

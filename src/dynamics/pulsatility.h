@@ -12,12 +12,13 @@ typedef struct {
 } ulm_waveform;
 
 typedef struct {
-    double (*waves)[2 * ULM_HARMONICS]; /* the series' cosines and sines in each frame; 0 if ungated */
+    double (
+        *waves)[2 * ULM_HARMONICS]; /* the series' cosines and sines in each frame; 0 if ungated */
     ulm_waveform *segments, all;
 } ulm_pulses;
 
 /** Also sets the segments' pulsatility. Collective. Clear the pulses on failure too. */
-ulm_status ulm_measure_pulses(const ulm_track_source *source, const ulm_heartbeat *heartbeat,
+ulm_status ulm_measure_pulses(const ulm_track_source *source, const ulm_cardiac_phases *heartbeat,
                               ulm_network *network, ulm_pulses *pulses, ulm_error *err);
 void ulm_pulses_clear(ulm_pulses *pulses);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_pulses, ulm_pulses_clear)

@@ -2,23 +2,14 @@
 #include "export/output.h"
 #include "export/pieces.h"
 
-/* With a point, whatever locale the calling program has set. */
-static void write_numbers(FILE *file, const char *format, const double *numbers, size_t count) {
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    for (size_t i = 0; i < count; i++) {
-        putc_unlocked(',', file);
-        fputs_unlocked(g_ascii_formatd(digits, sizeof digits, format, numbers[i]), file);
-    }
-}
-
 static void write_track(void *file, const ulm_track_row *rows, size_t count,
                         const double *times_s) {
     for (const ulm_track_row *row = rows; row < rows + count; row++) {
         fprintf(file, "%lld,%lld", (long long)row->track, (long long)row->frame);
-        write_numbers(file, "%.12g", &times_s[row->frame], 1);
-        write_numbers(file, "%.8g", row->position_m, 3);
-        write_numbers(file, "%.7g", row->velocity_m_s, 3);
-        write_numbers(file, "%.4g", &(double){row->snr_db}, 1);
+        ulm_write_cells(file, "%.12g", &times_s[row->frame], 1);
+        ulm_write_cells(file, "%.8g", row->position_m, 3);
+        ulm_write_cells(file, "%.7g", row->velocity_m_s, 3);
+        ulm_write_cells(file, "%.4g", &(double){row->snr_db}, 1);
         fprintf(file, ",%d\n", row->predicted);
     }
 }
@@ -42,9 +33,9 @@ static ulm_status fill_points(FILE *file, const void *context, ulm_error *err) {
             if (!ulm_in_region(job, p->position_m))
                 continue;
             fprintf(file, "%lld", (long long)p->frame);
-            write_numbers(file, "%.8g", p->position_m, 3);
-            write_numbers(file, "%.4g",
-                          (double[]){p->error_m[0], p->error_m[1], p->error_m[2], p->snr_db}, 4);
+            ulm_write_cells(file, "%.8g", p->position_m, 3);
+            ulm_write_cells(file, "%.4g",
+                            (double[]){p->error_m[0], p->error_m[1], p->error_m[2], p->snr_db}, 4);
             putc_unlocked('\n', file);
         }
     }

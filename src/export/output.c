@@ -1,23 +1,12 @@
 #include "export/output.h"
 
-#include "base/files.h"
-
-#include <errno.h>
 #include <libdeflate.h>
 #include <string.h>
 
 ulm_status ulm_export_file(const ulm_export_job *job, const char *name, ulm_file_filler *fill,
                            const void *context, ulm_error *err) {
-    g_autofree char *path = g_build_filename(job->folder, name, NULL),
-                    *draft = ulm_draft_path(path);
-    FILE *file = fopen(draft, "wbe");
-    if (!file)
-        return ulm_fail(err, "%s: cannot write: %s", path, g_strerror(errno));
-    ulm_status status = fill(file, context, err);
-    const bool failed = ferror(file);
-    if ((fclose(file) != 0 || failed) && status == ULM_OK)
-        status = ulm_fail(err, "%s: cannot write: %s", path, g_strerror(errno));
-    ULM_TRY(ulm_publish(draft, path, status, err));
+    g_autofree char *path = g_build_filename(job->folder, name, NULL);
+    ULM_TRY(ulm_write_file(path, fill, context, err));
     ulm_say(job->listener, "wrote %s", path);
     return ULM_OK;
 }

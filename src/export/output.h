@@ -1,11 +1,7 @@
 /* The files that an export writes. Each gets its name only once it is whole. */
 #pragma once
+#include "base/files.h"
 #include "export/export.h"
-
-#include <stdio.h>
-
-/** Writes to the stream; its errors are checked afterwards. */
-typedef ulm_status ulm_file_filler(FILE *file, const void *context, ulm_error *err);
 
 ulm_status ulm_export_file(const ulm_export_job *job, const char *name, ulm_file_filler *fill,
                            const void *context, ulm_error *err);

@@ -31,7 +31,7 @@ static ulm_status read_frames(ulm_track_source *s, ulm_error *err) {
     if (times.count < 2 || used.count != times.count)
         return ulm_refuse(err, "/frames/time and /frames/used must have a row for every frame");
     s->n_frames = times.count;
-    s->frames = g_new(ulm_frame, s->n_frames);
+    s->frames = g_new(ulm_result_frame, s->n_frames);
     bool counted = false;
     for (size_t f = 0, next = 0; f < s->n_frames; f++) {
         for (; next < firsts.count && firsts.values[next] <= (double)f; next++)
@@ -39,8 +39,8 @@ static ulm_status read_frames(ulm_track_source *s, ulm_error *err) {
         const bool is_used = used.values[f] != 0;
         s->used_ensembles += is_used && !counted;
         counted = counted || is_used;
-        s->frames[f] =
-            (ulm_frame){times.values[f], s->used_frames, MAX(s->used_ensembles, 1) - 1, is_used};
+        s->frames[f] = (ulm_result_frame){times.values[f], s->used_frames,
+                                          MAX(s->used_ensembles, 1) - 1, is_used};
         s->used_frames += is_used;
         if (!isfinite(times.values[f]))
             return ulm_refuse(err, "/frames/time is not finite");

@@ -8,7 +8,7 @@ typedef struct {
     size_t used_before; /* frames */
     size_t ensemble;    /* counting only those that have a used frame */
     bool used;
-} ulm_frame;
+} ulm_result_frame;
 
 typedef struct {
     MPI_Comm comm;
@@ -17,7 +17,7 @@ typedef struct {
     ulm_grid map_grid, image_grid; /* the second has no voxels in a result without images */
     double wavelength_m, frame_rate_hz;
     size_t rows, n_frames, used_frames, used_ensembles;
-    ulm_frame *frames;
+    ulm_result_frame *frames;
 } ulm_track_source;
 
 /** Collective. Clear the source on failure too. */

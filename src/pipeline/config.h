@@ -1,6 +1,7 @@
 /* A configuration, in SI. Each stage owns its part. */
 #pragma once
 #include "aberration/aberration.h"
+#include "analysis/options.h"
 #include "beamform/beamformer.h"
 #include "clutter/clutter.h"
 #include "export/export.h"
@@ -57,6 +58,7 @@ struct ulm_settings {
         ulm_scene scene;
         ulm_export_options export;
         ulm_training training;
+        ulm_analysis_options analysis;
     };
 };
 

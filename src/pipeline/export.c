@@ -8,9 +8,7 @@ ulm_status ulm_export(const char *result_path, const char *format, const ulm_set
     if (!write)
         return ulm_refuse(err, "--format is '%s': choose among nifti, vtk, tck, mat and csv",
                           format);
-    /* A run's folder stands for its result. */
-    g_autofree char *path = g_build_filename(
-        result_path, g_file_test(result_path, G_FILE_TEST_IS_DIR) ? "result.h5" : NULL, NULL);
+    g_autofree char *path = ulm_result_path(result_path);
     g_auto(ulm_h5) file = H5I_INVALID_HID;
     ULM_TRY(ulm_result_open(path, &file, err));
     if (!ulm_h5_has(file, "tracks/position") || !ulm_h5_has(file, "maps/density"))

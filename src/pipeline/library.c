@@ -42,7 +42,7 @@ void ulm_stop(void) {
 
 static const ulm_param_table *table_of(ulm_settings_kind kind) {
     return (const ulm_param_table *[]){&ulm_config_table, &ulm_scene_table, &ulm_export_table,
-                                       &ulm_training_table}[kind];
+                                       &ulm_training_table, &ulm_analysis_table}[kind];
 }
 
 ulm_status ulm_settings_load(MPI_Comm comm, ulm_settings_kind kind, const char *path,
@@ -79,7 +79,7 @@ ulm_status ulm_settings_expect(const ulm_settings *settings, ulm_settings_kind k
                                ulm_error *err) {
     if (settings && settings->kind == kind)
         return ULM_OK;
-    return ulm_refuse(
-        err, "this job needs settings of the kind %s",
-        (const char *[]){"ULM_CONFIGURATION", "ULM_SCENE", "ULM_EXPORT", "ULM_TRAINING"}[kind]);
+    return ulm_refuse(err, "this job needs settings of the kind %s",
+                      (const char *[]){"ULM_CONFIGURATION", "ULM_SCENE", "ULM_EXPORT",
+                                       "ULM_TRAINING", "ULM_ANALYSIS"}[kind]);
 }

@@ -111,7 +111,7 @@ static double top_speed(const transit *sorted, size_t count, double tracks) {
     double passed = 0;
     for (size_t i = 0;; i++) {
         passed += sorted[i].share;
-        if (passed >= 0.9 * tracks || i + 1 == count)
+        if (passed >= 0.95 * tracks || i + 1 == count)
             return sorted[i].speed_m_s /
                    sqrt(passed / tracks * (double)count / ((double)count + 1));
     }

@@ -16,6 +16,7 @@ from program import ROOT, run, score, vasculum
         ("simulate", "simulation"),
         ("export", "results"),
         ("train", "network"),
+        ("analyze", "analysis"),
     ],
 )
 def test_key_tables_are_the_programs_own(command, page):
