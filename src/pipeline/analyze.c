@@ -8,6 +8,7 @@
 #include "formats/result.h"
 #include "parallel/world.h"
 #include "pipeline/config.h"
+#include "report/report.h"
 #include "vessels/calibre.h"
 
 enum { VERSION = 1 };
@@ -23,9 +24,12 @@ typedef struct {
 /* All that the user gave is checked before the long work. */
 static ulm_status read_inputs(const analysis *a, ulm_error *err) {
     const ulm_analysis_options *o = a->options;
-    const double needed = ulm_resolution_bytes(a->source, o->resolution) / ulm_ranks(a->source->comm);
+    const double needed =
+        ulm_resolution_bytes(a->source, o->resolution) / ulm_ranks(a->source->comm);
     if (needed > a->memory_bytes)
-        return ulm_refuse(err, "the shell correlation needs %.3g GB a rank, and the limit is %.3g: use more ranks, or lower resolution.most_voxels",
+        return ulm_refuse(err,
+                          "the shell correlation needs %.3g GB a rank, and the limit is %.3g: use "
+                          "more ranks, or lower resolution.most_voxels",
                           needed / 1e9, a->memory_bytes / 1e9);
     ULM_TRY(ulm_atlas_load(&o->regions, &a->source->map_grid, &a->findings->atlas, err));
     if (o->triggers_path) {
@@ -33,7 +37,8 @@ static ulm_status read_inputs(const analysis *a, ulm_error *err) {
         ULM_TRY(ulm_heartbeat_from_triggers(a->source, path, &a->findings->heartbeat, err));
     }
     g_autofree char *path = o->stimulus_path ? ulm_literal_path(o->stimulus_path[0]) : NULL;
-    return path ? ulm_read_stimulus(a->source, path, o->stimulus_delay_s, a->stimulus, err) : ULM_OK;
+    return path ? ulm_read_stimulus(a->source, path, o->stimulus_delay_s, a->stimulus, err)
+                : ULM_OK;
 }
 
 static ulm_status judge_map(const analysis *a, ulm_error *err) {
@@ -53,7 +58,8 @@ static ulm_status measure_vessels(const analysis *a, ulm_error *err) {
     if (f->heartbeat.gating)
         ULM_TRY(ulm_measure_pulses(a->source, &f->heartbeat, &f->network, &f->pulses, err));
     const ulm_pulsation pulsation = {ulm_pulse_factor, &f->pulses};
-    return ulm_measure_calibres(a->source, f->heartbeat.gating ? &pulsation : NULL, &f->network, err);
+    return ulm_measure_calibres(a->source, f->heartbeat.gating ? &pulsation : NULL, &f->network,
+                                err);
 }
 
 static ulm_status measure_function(const analysis *a, ulm_error *err) {
@@ -76,6 +82,26 @@ static ulm_status write_summary(const analysis *a, const char *folder, ulm_error
     return ulm_write_text(path, text, err);
 }
 
+static ulm_status write_report(const ulm_findings *f, const char *folder,
+                               const ulm_listener *listener, ulm_error *err) {
+    const ulm_network *network = &f->network;
+    g_autoptr(GArray) vessels = ULM_ARRAY(ulm_drawn_vessel);
+    for (size_t i = 0; ulm_rank(f->source->comm) == 0 && i < network->n_stations; i++) {
+        const ulm_station *station = &network->stations[i];
+        const ulm_segment *s = &network->segments[station->segment];
+        ulm_drawn_vessel point = {.radius_m = (float)s->diameter_m / 2,
+                                  (float)s->pulsatility,
+                                  (float)s->correlation,
+                                  (int32_t)station->segment};
+        ULM_EACH_AXIS (k)
+            point.position_m[k] = (float)(station->centre[k] * network->wavelength_m);
+        g_array_append_val(vessels, point);
+    }
+    const ulm_report_job job = {f->source->path, folder, f->json, .vessels = vessels,
+                                .listener = listener};
+    return ulm_report_write(f->source->comm, &job, err);
+}
+
 static double figure(const json_t *findings, const char *group, const char *name) {
     const json_t *value = json_object_get(json_object_get(findings, group), name);
     return json_is_number(value) ? json_number_value(value) : NAN;
@@ -87,13 +113,16 @@ static void tell_findings(const ulm_listener *listener, const ulm_findings *f, c
         ulm_say(listener, "resolution: too few tracks for two halves to agree");
     else
         ulm_say(listener, "resolution: %.3g um", resolution_um);
-    ulm_say(listener, "vessels: %zu segments, %.4g mm long", f->network.n_segments, figure(f->json, "network", "length_mm"));
+    ulm_say(listener, "vessels: %zu segments, %.4g mm long", f->network.n_segments,
+            figure(f->json, "network", "length_mm"));
     if (f->heartbeat.gating)
-        ulm_say(listener, "heartbeat: %.3g Hz, gated by the %s", f->heartbeat.rate_hz, f->heartbeat.gating);
+        ulm_say(listener, "heartbeat: %.3g Hz, gated by the %s", f->heartbeat.rate_hz,
+                f->heartbeat.gating);
     else
         ulm_say(listener, "heartbeat: none shows in the bubbles' speeds");
     if (f->flux.bins)
-        ulm_say(listener, "activated segments: %.0f", figure(f->json, "functional", "activated_segments"));
+        ulm_say(listener, "activated segments: %.0f",
+                figure(f->json, "functional", "activated_segments"));
     ulm_say(listener, "wrote %s/analysis.json, its tables and report.html", folder);
 }
 
@@ -104,21 +133,25 @@ ulm_status ulm_analyze(MPI_Comm comm, const char *result_path, const ulm_setting
     g_autofree char *path = ulm_result_path(result_path);
     g_auto(ulm_track_source) source = {0};
     ULM_TRY(ulm_track_source_open(comm, path, &source, err));
-    g_auto(ulm_findings) findings = {&source, .sensed = ULM_ARRAY(ulm_sensed_track), ULM_ARRAY(ulm_glomerulus),
-                                     json_pack("{siss}", "format_version", VERSION, "vasculum_version", ulm_version())};
+    g_auto(ulm_findings) findings = {
+        &source, .sensed = ULM_ARRAY(ulm_sensed_track), ULM_ARRAY(ulm_glomerulus),
+        json_pack("{siss}", "format_version", VERSION, "vasculum_version", ulm_version())};
     g_autofree double *stimulus = NULL;
-    const analysis a = {&settings->analysis, &source, &findings, &stimulus, ulm_memory_limit(comm, settings->analysis.memory_bytes)};
+    const analysis a = {&settings->analysis, &source, &findings, &stimulus,
+                        ulm_memory_limit(comm, settings->analysis.memory_bytes)};
     ULM_TRY(ulm_agree(comm, read_inputs(&a, err), err));
     ULM_TRY(ulm_find_widths(&source, &a.options->lines_m, findings.json, err));
     ULM_TRY(ulm_make_shared_folder(comm, folder, err));
 
-    ulm_status (*const steps[])(const analysis *, ulm_error *) = {judge_map, trace_vessels, measure_vessels, measure_function};
+    ulm_status (*const steps[])(const analysis *, ulm_error *) = {
+        judge_map, trace_vessels, measure_vessels, measure_function};
     const ulm_progress progress = ulm_progress_begin(listener, "analysing");
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         ULM_TRY(steps[i](&a, err));
         ulm_progress_report(&progress, (double)(i + 1) / (double)G_N_ELEMENTS(steps));
     }
     ULM_TRY(ulm_agree(comm, ulm_rank(comm) == 0 ? write_summary(&a, folder, err) : ULM_OK, err));
+    ULM_TRY(write_report(&findings, folder, listener, err));
     tell_findings(listener, &findings, folder);
     return ULM_OK;
 }

@@ -96,10 +96,21 @@ def save(path, tracks, frames, size=(2e-3, 2e-3, 2e-3), ensemble=500, step=STEP)
             file[f"localizations/{name}"] = file[f"tracks/{name}"]
         file["frames/time"], file["frames/used"] = np.arange(frames) / RATE, np.ones(frames, "u1")
         file["ensembles/first_frame"] = np.arange(0, frames, ensemble)
-        for name, extra, kind in (("density", (), "u4"), ("speed", (), "f4"), ("velocity", (3,), "f4")):
+        for name, extra, kind in (
+            ("density", (), "u4"),
+            ("speed", (), "f4"),
+            ("velocity", (3,), "f4"),
+        ):
             chunks = (16, 16, 16, *extra)
             most = tuple(np.maximum(shape + extra, chunks))
-            file.create_dataset(f"maps/{name}", shape + extra, kind, chunks=chunks, maxshape=most, compression="gzip")
+            file.create_dataset(
+                f"maps/{name}",
+                shape + extra,
+                kind,
+                chunks=chunks,
+                maxshape=most,
+                compression="gzip",
+            )
         file["maps"].attrs.update(origin=np.zeros(3), step=np.full(3, step))
     return path
 
