@@ -67,7 +67,8 @@ static void add_shell_correlation(ulm_page *page, const json_t *found) {
     const bool by_tracks = g_strcmp0(json_string_value(ulm_finding(found, "split")), "tracks") == 0;
     g_autofree char *label = g_strdup_printf("%.1f µm", half_bit_um);
     g_autofree char *caption = g_strdup_printf(
-        "Between two halves of the %s. The resolution is where it falls below the threshold.%s",
+        "Between two halves of the %s. The resolution is where it falls below the half-bit curve; "
+        "the level line is 1/7.%s",
         by_tracks ? "tracks" : "ensembles",
         json_is_true(ulm_finding(found, "limited_by_step"))
             ? " It is still above that at the finest detail that the voxels hold, so the true "
@@ -77,7 +78,7 @@ static void add_shell_correlation(ulm_page *page, const json_t *found) {
                (ulm_chart){"Fourier shell correlation",
                            {"Spatial frequency (1/mm)", .from_zero = true},
                            {"Correlation", .low = -0.1, .high = 1.05},
-                           .marks = {{label, 1e3 / half_bit_um}, {"1/7", 1.0 / 7, true}}},
+                           .marks = {{label, 1e3 / half_bit_um}, {"", 1.0 / 7, true}}},
                ulm_finding(found, "curve"), "frequency_per_mm",
                (curve[]){{"x", "x", ULM_LINE, ULM_SKY},
                          {"y", "y", ULM_LINE, ULM_ORANGE},

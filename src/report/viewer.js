@@ -6,7 +6,7 @@
     const data = JSON.parse(document.getElementById("lines").textContent);
     const section = document.getElementById("viewer"), canvas = section.querySelector("canvas");
     const form = section.querySelector("form"), controls = form.elements;
-    const pen = canvas.getContext("2d");
+    const pen = canvas.getContext("2d", {willReadFrequently: true}); // keeps it off the GPU
     const sides = data.box_mm.map(([low, high]) => high - low);
     const UNKNOWN = 255, GREY = 0x606060;
 

@@ -39,7 +39,7 @@ static void check_bubbles(ulm_page *page) {
 
 static void check_motion(ulm_page *page) {
     const ulm_motion_summary s = ulm_motion_summarize(&page->result->header);
-    if (5 * s.left_out > s.used + s.left_out)
+    if (10 * s.left_out > s.used + s.left_out)
         warn(page, "Many frames left out",
              "In %zu of %zu frames the tissue was lost, or had moved by more than "
              "motion.max_wavelengths. Hold the subject or the probe more firmly.",

@@ -81,6 +81,7 @@ def test_frames_that_move_too_far_are_left_out(tmp_path):
     assert used[:25].all()
     assert used[table(result, "localizations")["frame"]].all()
     assert f"and {(~used).sum()} left out" in (tmp_path / "report.html").read_text()
+    assert "Many frames left out" in (tmp_path / "report.html").read_text()
 
 
 def test_a_faint_heartbeat_is_left_alone(scene, result, tmp_path):
