@@ -29,6 +29,13 @@ static void widen(const ulm_chart_axis *axis, double value, double span[2]) {
     }
 }
 
+static bool has_labels_on_top(const ulm_chart *chart) {
+    bool any = false;
+    for (const ulm_chart_mark *m = chart->marks; m < chart->marks + ULM_MOST_MARKS; m++)
+        any |= m->label && !m->on_y;
+    return any;
+}
+
 static ulm_ticks fit_axis(const ulm_chart *chart, bool is_y) {
     const ulm_chart_axis *axis = is_y ? &chart->y : &chart->x;
     double span[2] = {NAN, NAN}, margin = is_y ? 0.05 : 0;
@@ -48,15 +55,15 @@ static ulm_ticks fit_axis(const ulm_chart *chart, bool is_y) {
             widen(axis, m->at, span);
             margin = fmax(margin, m->at >= span[1] ? 0.03 : 0);
         }
-    if (axis->log) {
-        const double factor = pow(span[1] / span[0], margin);
-        return ulm_ticks_between(span[0] / factor, span[1] * factor, true, 6);
-    }
+    const double headroom = is_y && has_labels_on_top(chart) ? 0.12 : margin;
+    if (axis->log)
+        return ulm_ticks_between(span[0] / pow(span[1] / span[0], margin),
+                                 span[1] * pow(span[1] / span[0], headroom), true, 6);
     if (from_zero)
         widen(axis, 0, span);
-    margin *= span[1] - span[0];
-    return ulm_ticks_between(from_zero && span[0] == 0 ? 0 : span[0] - margin, span[1] + margin,
-                             false, 6);
+    const double length = span[1] - span[0];
+    return ulm_ticks_between(from_zero && span[0] == 0 ? 0 : span[0] - margin * length,
+                             span[1] + headroom * length, false, 6);
 }
 
 /* Cairo's coordinates are fixed-point numbers, so far ones are brought nearer. */

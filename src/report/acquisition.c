@@ -126,19 +126,14 @@ static void add_motion(ulm_page *page) {
                        "two lines bound each axis.");
 }
 
-/* The lines of a row-column probe cross, and there their delays add. */
-static void add_screen(ulm_page *page) {
+static void add_probe_picture(ulm_page *page, double rms_delay_s) {
     const ulm_result_header *h = &page->result->header;
-    const ulm_screen_summary s = ulm_screen_summarize(h->screen);
     const ulm_element *elements = h->acquisition->elements;
-    if ((s.rms_delay_s == 0 && s.weighted == 0) || h->acquisition->n_elements != h->screen->count)
-        return;
     double half_m[2] = {1e-5, 1e-5};
     for (size_t i = 0; i < 2 * h->screen->count; i++)
         half_m[i % 2] = fmax(half_m[i % 2], fabs(elements[i / 2].position_m[i % 2]) +
                                                 elements[i / 2].size_m[i % 2] / 2);
-    const double least_m = fmax(half_m[0], half_m[1]) / 50, top_ns = fmax(2.5e9 * s.rms_delay_s, 1);
-    g_autofree double *delays_ns = g_new(double, (size_t)PROBE_PIXELS *PROBE_PIXELS);
+    const double least_m = fmax(half_m[0], half_m[1]) / 50, top_ns = fmax(2.5e9 * rms_delay_s, 1);
     g_autofree guint8 *pixels = g_malloc0((size_t)PROBE_PIXELS * PROBE_PIXELS);
     ulm_picture picture = {"Delay of each element",
                            {ULM_X, ULM_Y},
@@ -159,15 +154,49 @@ static void add_screen(ulm_page *page) {
             span[k][i % 2] = (int)fmin(
                 fmax(round((edge_m - picture.corner_m[k]) / picture.step_m[k]), 0), PROBE_PIXELS);
         }
-        for (int y = span[1][0]; y < span[1][1] && h->screen->elements[e].weight > 0; y++)
-            for (int i = y * PROBE_PIXELS + span[0][0]; i < y * PROBE_PIXELS + span[0][1]; i++) {
-                delays_ns[i] =
-                    (pixels[i] ? delays_ns[i] : 0) + 1e9 * h->screen->elements[e].delay_s;
-                pixels[i] = ulm_picture_pixel(&picture, delays_ns[i], 1);
-            }
+        const ulm_screen_entry entry = h->screen->elements[e];
+        for (int y = span[1][0]; y < span[1][1]; y++)
+            for (int x = span[0][0]; x < span[0][1]; x++)
+                pixels[y * PROBE_PIXELS + x] =
+                    ulm_picture_pixel(&picture, entry.weight > 0 ? 1e9 * entry.delay_s : NAN, 1);
     }
     ulm_page_picture(page, "aberration", &picture,
                      "Red is late and blue is early. Muted channels are black.");
+}
+
+static void add_delay_chart(ulm_page *page) {
+    const ulm_screen *screen = page->result->header.screen;
+    g_autoptr(GArray) numbers = ULM_ARRAY(double), delays_ns = ULM_ARRAY(double),
+                      muted = ULM_ARRAY(double);
+    for (size_t e = 0; e < screen->count; e++) {
+        const bool heard = screen->elements[e].weight > 0;
+        g_array_append_vals(numbers, &(double){(double)e}, 1);
+        g_array_append_vals(delays_ns, &(double){heard ? 1e9 * screen->elements[e].delay_s : NAN},
+                            1);
+        g_array_append_vals(muted, &(double){heard ? NAN : 0}, 1);
+    }
+    ulm_page_chart(page, "aberration",
+                   &(ulm_chart){"Delay of each element",
+                                {"Element"},
+                                {"Delay (ns)"},
+                                {series_of(NULL, numbers, delays_ns, ULM_LINE, ULM_BLUE),
+                                 series_of(NULL, numbers, muted, ULM_POINTS, ULM_VERMILION)}},
+                   "One way, in the order of the channels. Orange dots are muted ones.");
+}
+
+/* Only a matrix's elements tile a picture. */
+static void add_screen(ulm_page *page) {
+    const ulm_result_header *h = &page->result->header;
+    const ulm_screen_summary s = ulm_screen_summarize(h->screen);
+    double span_m[2] = {0};
+    if (s.rms_delay_s == 0 && s.weighted == 0)
+        return;
+    if (h->acquisition->n_elements == h->screen->count && !ulm_is_row_column(h->acquisition))
+        ulm_probe_span(h->acquisition, ULM_Y, span_m);
+    if (span_m[1] > span_m[0])
+        add_probe_picture(page, s.rms_delay_s);
+    else
+        add_delay_chart(page);
 }
 
 void ulm_page_corrections(ulm_page *page) {

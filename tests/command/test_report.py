@@ -9,7 +9,8 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from program import WAVELENGTH, run
+from matplotlib.image import imread
+from program import WAVELENGTH, run, vasculum
 
 STEP = WAVELENGTH / 2
 SHAPE = (32, 12, 24)  # z, y, x
@@ -170,7 +171,7 @@ def test_a_crowd_is_warned_of(tmp_path):
     rng = np.random.default_rng(2)
     steps = rng.normal(0, 0.2, (80, 1, 3)) * np.arange(32)[:, None]
     record(tmp_path, (rng.random((80, 1, 3)) * SHAPE[::-1] + steps) % SHAPE[::-1])
-    run(tmp_path, tmp_path, {"localize.refit": False})
+    run(tmp_path, tmp_path, {"localize": {"method": "centroid", "refit": False}})
     assert "Too many bubbles" in warnings(tmp_path)
 
 
@@ -180,3 +181,20 @@ def test_the_result_keeps_each_ensembles_singular_values(long_study):
     assert values.shape == (6, 64)
     assert (np.diff(values) <= 0).all()
     assert (values[:, 0] > 100 * values[range(6), ranks]).all()
+
+
+def test_stored_maps_give_the_runs_pictures_without_the_optional_parts(result, tmp_path):
+    with h5py.File(shutil.copy(result, tmp_path), "r+") as file:
+        del file["ensembles/singular_values"], file["aberration/position"], file["aberration/size"]
+        del file["aberration"].attrs["assumed_sound_speed"]
+        file["localizations"].attrs.pop("psf_width", None)
+    vasculum("analyze", tmp_path / "result.h5", "-o", tmp_path, ranks=2)
+    for name in ("density-xz", "speed-yz", "direction-xy", "power-doppler-xz"):
+        ours, theirs = (
+            re.search('base64,(.*?)"', (folder / f"figures/{name}.svg").read_text())[1]
+            for folder in (tmp_path, result.parent)
+        )
+        assert ours == theirs
+        picture = imread(tmp_path / f"figures/{name}.png")
+        assert picture.shape[1] == 1050
+        assert np.ptp(picture[200:-200], axis=2).max() > 0.5
