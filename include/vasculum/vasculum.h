@@ -54,7 +54,8 @@ typedef enum {
     ULM_SCENE,
     ULM_EXPORT,
     ULM_TRAINING,
-    ULM_ANALYSIS
+    ULM_ANALYSIS,
+    ULM_SENSITIVITY
 } ulm_settings_kind;
 typedef struct ulm_settings ulm_settings;
 
@@ -97,6 +98,13 @@ ULM_API ulm_status ulm_train(MPI_Comm comm, const ulm_settings *training, const 
 ULM_API ulm_status ulm_analyze(MPI_Comm comm, const char *result_path, const ulm_settings *settings,
                                const char *folder, const ulm_listener *listener, ulm_error *err);
 
+/** Injects false points and misses into the points of a result or a truth, and writes what they do
+ *  to the map: `folder`/sensitivity.json, tables and charts. Given a result's truth as well, it
+ *  recommends a detection threshold; else `truth_path` is NULL. */
+ULM_API ulm_status ulm_sensitivity(MPI_Comm comm, const char *path, const char *truth_path,
+                                   const ulm_settings *settings, const char *folder,
+                                   const ulm_listener *listener, ulm_error *err);
+
 /* Without files -------------------------------------------------------------------------------- */
 
 typedef enum {
@@ -134,7 +142,7 @@ ULM_API ulm_status ulm_track_samples(MPI_Comm comm, const ulm_settings *configur
 
 /* On one rank: not collective ----------------------------------------------------------------- */
 
-/** The accuracy of a result against a truth, as JSON. */
+/** The accuracy of a result against a truth, or of its map against another result's, as JSON. */
 ULM_API ulm_status ulm_score(const char *result_path, const char *truth_path, char **json,
                              ulm_error *err);
 

@@ -6,13 +6,18 @@
 
 const double ulm_speed_classes_m_s[ULM_SPEED_CLASSES] = {0, 0.002, 0.005, 0.01, 0.02, 0.04};
 
+void ulm_scored_span(const ulm_truth *truth, int axis, double span_m[2]) {
+    const double *region_m = truth->region_m[axis];
+    const double border_m = region_m[0] == region_m[1] ? -INFINITY : 2 * truth->wavelength_m;
+    span_m[0] = region_m[0] + border_m;
+    span_m[1] = region_m[1] - border_m;
+}
+
 static bool is_scored(const ulm_truth *truth, const double position_m[3]) {
-    const double border_m = 2 * truth->wavelength_m;
     ULM_EACH_AXIS (k) {
-        const double *span_m = truth->region_m[k];
-        const bool flat = span_m[0] == span_m[1];
-        if (!flat &&
-            !(position_m[k] >= span_m[0] + border_m && position_m[k] <= span_m[1] - border_m))
+        double span_m[2];
+        ulm_scored_span(truth, k, span_m);
+        if (!(position_m[k] >= span_m[0] && position_m[k] <= span_m[1]))
             return false;
     }
     return true;

@@ -19,6 +19,9 @@ typedef struct {
     } by_speed[ULM_SPEED_CLASSES];
 } ulm_accuracy;
 
+/** Without ends along an axis on which the region is flat. */
+void ulm_scored_span(const ulm_truth *truth, int axis, double span_m[2]);
+
 ulm_accuracy ulm_score_points(const GArray *points, const ulm_truth *truth);
 
 /** The rows are by track, then frame. */

@@ -58,10 +58,11 @@ static void choose_part(const ulm_nifti *image, const ulm_grid *grid, ulm_atlas 
 static ulm_status number_of(double value, GHashTable *numbers, uint16_t *number, ulm_error *err) {
     /* Labels that were stored with a scale factor come back slightly off. */
     if (fabs(value - round(value)) > 0.05 || fabs(value) > ULM_LARGEST_LABEL)
-        return ulm_refuse(err,
-                          "it holds the value %g, but labels are whole numbers: threshold it, or "
-                          "resample it by nearest neighbour",
-                          value);
+        return ulm_refuse(
+            err,
+            "it holds the value %.12g, but labels are whole numbers: threshold it, or "
+            "resample it by nearest neighbour",
+            value);
     const int64_t label = isnan(value) ? 0 : llround(value);
     guint found = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, &label));
     if (!found && label != 0) {

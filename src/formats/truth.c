@@ -30,14 +30,23 @@ ulm_status ulm_truth_save(const char *path, const ulm_truth *truth, ulm_error *e
     return ulm_h5_save(path, fill, truth, err);
 }
 
+bool ulm_is_truth(hid_t file) {
+    return ulm_h5_has(file, "bubble");
+}
+
+ulm_status ulm_truth_read_header(hid_t file, ulm_truth *truth, ulm_error *err) {
+    ULM_TRY(ulm_h5_check_version(file, VERSION, err));
+    if (!ulm_h5_attribute(file, "wavelength", 1, &truth->wavelength_m) ||
+        !ulm_h5_attribute(file, "region", 6, (double *)truth->region_m) ||
+        !(truth->wavelength_m > 0))
+        return ulm_refuse(err, "not a truth file: it has no wavelength or no region");
+    return ULM_OK;
+}
+
 ulm_status ulm_truth_load(const char *path, ulm_truth *truth, ulm_error *err) {
     *truth = (ulm_truth){.rows = ULM_ARRAY(ulm_truth_row)};
     g_auto(ulm_h5) file = H5I_INVALID_HID;
     ULM_TRY(ulm_h5_open(path, &file, err));
-    ULM_TRY(ulm_error_at(ulm_h5_check_version(file, VERSION, err), path, err));
-    if (!ulm_h5_attribute(file, "wavelength", 1, &truth->wavelength_m) ||
-        !ulm_h5_attribute(file, "region", 6, (double *)truth->region_m) ||
-        !(truth->wavelength_m > 0))
-        return ulm_refuse(err, "%s: not a truth file: it has no wavelength or no region", path);
+    ULM_TRY(ulm_error_at(ulm_truth_read_header(file, truth, err), path, err));
     return ulm_error_at(ulm_table_read(file, &table, truth->rows, err), path, err);
 }

@@ -4,6 +4,7 @@
 #include "analysis/options.h"
 #include "beamform/beamformer.h"
 #include "clutter/clutter.h"
+#include "compare/options.h"
 #include "export/export.h"
 #include "localize/localize.h"
 #include "motion/motion.h"
@@ -59,6 +60,7 @@ struct ulm_settings {
         ulm_export_options export;
         ulm_training training;
         ulm_analysis_options analysis;
+        ulm_sensitivity_options sensitivity;
     };
 };
 

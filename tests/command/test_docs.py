@@ -17,6 +17,7 @@ from program import ROOT, run, score, vasculum
         ("export", "results"),
         ("train", "network"),
         ("analyze", "analysis"),
+        ("sensitivity", "sensitivity"),
     ],
 )
 def test_key_tables_are_the_programs_own(command, page):
