@@ -2,6 +2,7 @@
 
 import csv
 import json
+import zlib
 from dataclasses import dataclass, field
 
 import h5py
@@ -134,3 +135,50 @@ def analyze(result, settings=None, out="analysis", **options):
     settings = {"resolution.most_voxels": 48} | (settings or {})
     vasculum("analyze", result, "-o", out, settings=settings, **options)
     return json.loads((out / "analysis.json").read_text()), rows_of(out / "segments.csv")
+
+
+def whole_brain(path, copies=4, side=256, frames=100000):
+    """One block of vessels 10 to 150 micrometres wide, repeated to fill (copies x side)^3 voxels."""
+    rng, size = np.random.default_rng(0), (side - 1) * STEP
+    widths = 10e-6 * 15 ** rng.random(500) ** 3
+    vessels = [
+        Vessel(wandering(rng, size, 1.5e-3), d, 0.004 + 300 * d, 2 * (d / 10e-6) ** 2, swing=0.2)
+        for d in widths
+    ]
+    block = phantom(path.parent, vessels, frames=frames, life=60, size=(size,) * 3)
+    save(path, [], frames, ((copies * side - 1) * STEP,) * 3)
+    with h5py.File(block) as one, h5py.File(path, "a") as file:
+        columns = {name: column[:] for name, column in one["tracks"].items()}
+        voxel = tuple(
+            np.clip(np.round(columns["position"] / STEP), 0, side - 1).astype(int).T[::-1]
+        )
+        rows, corners = len(columns["frame"]), np.array(list(np.ndindex((copies,) * 3))) * side
+        for name, column in columns.items():
+            del file[f"tracks/{name}"]
+            whole = file.create_dataset(
+                f"tracks/{name}", (rows * len(corners), *column.shape[1:]), column.dtype
+            )
+            for i, corner in enumerate(corners):
+                more = {"track": i * rows, "position": corner[::-1] * STEP}.get(name, 0)
+                whole[i * rows : (i + 1) * rows] = column + more
+        for name in ("frame", "position"):
+            del file[f"localizations/{name}"]
+            file[f"localizations/{name}"] = file[f"tracks/{name}"]
+        file["images/power_doppler"] = file["images/b_mode"] = np.ones(
+            (copies * side // 5,) * 3, "f4"
+        )
+        file["images"].attrs.update(origin=np.zeros(3), step=np.full(3, 5 * STEP))
+        velocity = columns["velocity"]
+        for name, values in (
+            ("density", 1),
+            ("speed", np.linalg.norm(velocity, axis=1)),
+            ("velocity", velocity),
+        ):
+            stored = file[f"maps/{name}"]
+            dense = np.zeros((side,) * 3 + stored.shape[3:], stored.dtype)
+            dense[voxel] = values
+            for brick in np.unique(np.transpose(voxel) // 16, axis=0) * 16:
+                chunk = zlib.compress(dense[tuple(slice(b, b + 16) for b in brick)].tobytes(), 1)
+                for corner in corners:
+                    stored.id.write_direct_chunk((*corner + brick, 0)[: stored.ndim], chunk)
+    return path
