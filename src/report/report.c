@@ -122,6 +122,7 @@ static void project(void *projections, const ulm_brick *brick) {
 }
 
 ulm_status ulm_report_write(MPI_Comm comm, const ulm_report_job *job, ulm_error *err) {
+    const double start_s = ulm_seconds();
     const bool writes = ulm_rank(comm) == 0;
     g_auto(ulm_stored_result) result = {0};
     g_auto(ulm_projections) own = {0};
@@ -135,8 +136,9 @@ ulm_status ulm_report_write(MPI_Comm comm, const ulm_report_job *job, ulm_error 
         ULM_TRY(ulm_agree(comm, ulm_error_at(status, job->result, err), err));
         ulm_projections_sum(&own, comm);
     }
-    return ulm_agree(
-        comm,
-        writes ? write_page(job, &result, job->projections ? job->projections : &own, err) : ULM_OK,
-        err);
+    const ulm_projections *projections = job->projections ? job->projections : &own;
+    ULM_TRY(ulm_agree(comm, writes ? write_page(job, &result, projections, err) : ULM_OK, err));
+    ulm_say(ulm_listener_of(comm, job->listener), "report: made in %.2f s",
+            ulm_seconds() - start_s);
+    return ULM_OK;
 }
