@@ -65,20 +65,9 @@ ulm_depth_errors ulm_depth_errors_new(const ulm_acquisition *a, const ulm_screen
 void ulm_correct_depths(const ulm_depth_errors *errors, GArray *points) {
     const ulm_grid *grid = &errors->imaging.grid;
     for (guint i = 0; errors->deeper_m && i < points->len; i++) {
-        double *at_m = g_array_index(points, ulm_point, i).position_m, cell[3], deeper_m = 0;
+        double *at_m = g_array_index(points, ulm_point, i).position_m, at[3];
         ULM_EACH_AXIS (k)
-            cell[k] = ulm_cell_coordinate(&errors->cells, k,
-                                          (at_m[k] - grid->origin_m[k]) / grid->step_m[k]);
-        for (int corner = 0; corner < 8; corner++) {
-            double weight = 1;
-            size_t index = 0;
-            for (int k = 2; k >= 0; k--) {
-                const int along = errors->cells.along[k], place = (int)cell[k] + (corner >> k & 1);
-                weight *= 1 - fabs(cell[k] - place);
-                index = index * (size_t)along + (size_t)MIN(place, along - 1);
-            }
-            deeper_m += weight * errors->deeper_m[index];
-        }
-        at_m[ULM_Z] -= deeper_m;
+            at[k] = (at_m[k] - grid->origin_m[k]) / grid->step_m[k];
+        at_m[ULM_Z] -= ulm_cells_interpolate(&errors->cells, errors->deeper_m, at);
     }
 }

@@ -35,3 +35,6 @@ static inline double ulm_cell_coordinate(const ulm_cells *cells, int axis, doubl
     const double coordinate = (at + 0.5) * cells->along[axis] / cells->grid_size[axis] - 0.5;
     return CLAMP(coordinate, 0, cells->along[axis] - 1);
 }
+
+/** Between values at the cells' centres, at a position in voxels. */
+double ulm_cells_interpolate(const ulm_cells *cells, const double *values, const double at[3]);

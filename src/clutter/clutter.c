@@ -19,6 +19,8 @@ ulm_status ulm_clutter_filter(ulm_field *field, const ulm_clutter_options *optio
         ULM_TRY(ulm_decompose(field, field->blocks.whole, round ? tissue : NULL, &spectrum, err));
         ulm_clutter_options own = *options;
         own.rank = round ? (int)tissue->count : own.rank;
+        if (method == ULM_CLUTTER_HIGHPASS ? isnan(own.cutoff_hz) : own.rank < 0)
+            ulm_find_rank(field, field->blocks.whole, &spectrum);
         removal = (method == ULM_CLUTTER_HIGHPASS ? ulm_removal_by_frequency
                                                   : ulm_removal_by_rank)(&spectrum, &own);
         ulm_tissue_clear(tissue);

@@ -80,6 +80,8 @@ ulm_status ulm_filter_by_region(const ulm_field *field, const ulm_clutter_option
     for (size_t i = 0; i < cells.count && status == ULM_OK; i++) {
         regions[i] = region_of(&cells, i);
         status = ulm_decompose(field, regions[i].box, NULL, &spectrum, err);
+        if (status == ULM_OK && options->rank < 0)
+            ulm_find_rank(field, regions[i].box, &spectrum);
         if (status == ULM_OK)
             regions[i].removal = ulm_removal_by_rank(&spectrum, options);
     }

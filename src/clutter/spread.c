@@ -69,7 +69,8 @@ static void measure_fills(const ulm_field *field, ulm_box region, const ulm_tiss
     }
 }
 
-size_t ulm_refine_rank(const ulm_field *field, ulm_box region, const ulm_spectrum *s, size_t rank) {
+static size_t refine_rank(const ulm_field *field, ulm_box region, const ulm_spectrum *s,
+                          size_t rank) {
     const size_t n = s->frames, known = MIN(rank, KNOWN), first = rank - known;
     size_t end = rank;
     while (end < rank + MOST_TRIED && end < n / 2 && end + LOOK_AHEAD < n &&
@@ -91,4 +92,9 @@ size_t ulm_refine_rank(const ulm_field *field, ulm_box region, const ulm_spectru
     while (rank < end && fills[rank - first] > least)
         rank++;
     return rank;
+}
+
+void ulm_find_rank(const ulm_field *field, ulm_box region, ulm_spectrum *spectrum) {
+    spectrum->rank =
+        refine_rank(field, region, spectrum, ulm_tissue_rank(spectrum->powers, spectrum->frames));
 }

@@ -150,7 +150,6 @@ ulm_status ulm_decompose(const ulm_field *field, ulm_box region, const ulm_tissu
     ULM_TRY(ulm_eigen(field->comm, (int)n, out->vectors, out->powers, err));
     for (size_t k = 0; k < n; k++)
         out->powers[k] /= fmax(sampled, 1);
-    out->rank = ulm_refine_rank(field, region, out, ulm_tissue_rank(out->powers, n));
     return ULM_OK;
 }
 

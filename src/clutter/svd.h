@@ -6,7 +6,7 @@ typedef struct {
     size_t frames;
     double *powers;          /* per voxel, largest first */
     double complex *vectors; /* (vector, frame) */
-    size_t rank;             /* how many of them are the tissue's, by the data */
+    size_t rank;             /* how many of them are the tissue's, once it is found */
 } ulm_spectrum;
 
 static inline void ulm_spectrum_clear(ulm_spectrum *spectrum) {
@@ -20,10 +20,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_spectrum, ulm_spectrum_clear)
 ulm_status ulm_decompose(const ulm_field *field, ulm_box region, const ulm_tissue *guess,
                          ulm_spectrum *out, ulm_error *err);
 
-/** Moves `rank` to where the vectors' images stop looking like tissue. Collective on the field's
- * team. */
-size_t ulm_refine_rank(const ulm_field *field, ulm_box region, const ulm_spectrum *spectrum,
-                       size_t rank);
+/** Sets the spectrum's rank: from the powers, and then to where the vectors' images stop looking
+ *  like tissue. Collective on the field's team. */
+void ulm_find_rank(const ulm_field *field, ulm_box region, ulm_spectrum *spectrum);
 
 /** The tissue's vectors, which may be followed by the noise's: `count` in all. */
 typedef struct {

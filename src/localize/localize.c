@@ -164,7 +164,6 @@ GArray *ulm_sample_points(const ulm_field *field, const ulm_calibration *calibra
     collect_frames(&finder, ULM_CALIBRATION_FRAMES, (collector){.spots = spots});
     ulm_spots_to_points(&calibration->imaging, spots, points);
     ulm_gather_all(field->comm, points);
-    g_array_sort(points, ulm_point_order);
     return points;
 }
 

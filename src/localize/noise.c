@@ -95,34 +95,12 @@ void ulm_noise_clear(ulm_noise *noise) {
     g_clear_pointer(&noise->excess, g_free);
 }
 
-static double interpolate(const ulm_cells *cells, const double *values, const double at[3]) {
-    double sum = 0, share[3];
-    size_t first = 0, strides[3], stride = 1;
-    ULM_EACH_AXIS (k) {
-        const double coordinate = ulm_cell_coordinate(cells, k, at[k]);
-        share[k] = coordinate - (int)coordinate;
-        first += (size_t)coordinate * stride;
-        strides[k] = share[k] > 0 ? stride : 0;
-        stride *= (size_t)cells->along[k];
-    }
-    for (size_t corner = 0; corner < 8; corner++) {
-        double weight = 1;
-        size_t index = first;
-        ULM_EACH_AXIS (k) {
-            weight *= corner >> k & 1 ? share[k] : 1 - share[k];
-            index += (corner >> k & 1) * strides[k];
-        }
-        sum += weight * values[index];
-    }
-    return sum;
-}
-
 void ulm_noise_scale_row(const ulm_noise *noise, int x, int y, int z, int count, float *scale) {
     for (int i = 0; i < count; i++)
-        scale[i] =
-            exp2f(-0.5F * (float)interpolate(&noise->cells, noise->trend, (double[]){x + i, y, z}));
+        scale[i] = exp2f(-0.5F * (float)ulm_cells_interpolate(&noise->cells, noise->trend,
+                                                              (double[]){x + i, y, z}));
 }
 
 double ulm_noise_excess(const ulm_noise *noise, const double at[3]) {
-    return exp2(fmax(interpolate(&noise->cells, noise->excess, at), 0));
+    return exp2(fmax(ulm_cells_interpolate(&noise->cells, noise->excess, at), 0));
 }

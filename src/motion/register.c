@@ -205,8 +205,9 @@ static void find_poses(const registrar *r, const float complex *reference, ulm_r
     }
 }
 
-void ulm_register(const ulm_field *field, const ulm_imaging *imaging, double frame_rate_hz,
-                  const float complex *reference, ulm_warp_kind kind, ulm_registration *out) {
+void ulm_register(const ulm_field *field, bool summed, const ulm_imaging *imaging,
+                  double frame_rate_hz, const float complex *reference, ulm_warp_kind kind,
+                  ulm_registration *out) {
     g_autoptr(GArray) followers = ULM_ARRAY(follower);
     registrar r = {field,
                    imaging,
@@ -222,7 +223,7 @@ void ulm_register(const ulm_field *field, const ulm_imaging *imaging, double fra
     r.matches = g_new0(ulm_match, r.n_poses * followers->len);
     r.visits = g_new0(size_t, field->blocks.count);
     r.magnitudes = reference ? g_new0(double, ulm_box_voxels(r.window)) : NULL;
-    ulm_field_visit(field, r.n_poses, visit, &r);
+    (summed ? ulm_field_visit_sum : ulm_field_visit)(field, r.n_poses, visit, &r);
     share_matches(&r, r.matches, r.n_poses * followers->len);
     find_poses(&r, reference, out);
     for (guint i = 0; i < followers->len; i++)

@@ -19,10 +19,12 @@ typedef struct {
 
 size_t ulm_key_frame(size_t frames, double frame_rate_hz);
 
-/** From unfiltered volumes. The reference is a whole one, or NULL for the ensemble that it comes
- *  from. Replaces `out`. Collective on the field's team. */
-void ulm_register(const ulm_field *field, const ulm_imaging *imaging, double frame_rate_hz,
-                  const float complex *reference, ulm_warp_kind kind, ulm_registration *out);
+/** From unfiltered volumes: the first component, or if `summed` the sum of all. The reference is a
+ * whole one, or NULL for the ensemble that it comes from. Replaces `out`. Collective on the field's
+ * team. */
+void ulm_register(const ulm_field *field, bool summed, const ulm_imaging *imaging,
+                  double frame_rate_hz, const float complex *reference, ulm_warp_kind kind,
+                  ulm_registration *out);
 
 /** The distance that is 1 among a warp's places. */
 double ulm_warp_radius_m(const ulm_grid *grid);

@@ -76,6 +76,13 @@ typedef void ulm_block_visitor(void *context, size_t block, size_t frame, const 
  *  those no more. Collective. */
 void ulm_field_visit(const ulm_field *field, size_t count, ulm_block_visitor *visit, void *context);
 
+/** The same for the sum of the components, which must be on the host. Uses the spare room. */
+void ulm_field_visit_sum(const ulm_field *field, size_t count, ulm_block_visitor *visit,
+                         void *context);
+
+/** Sets `out` to the sum of a frame's first `count` components. */
+void ulm_add_components(const ulm_volumes *volumes, size_t frame, size_t count, float complex *out);
+
 /** Frame `index` of `count` evenly spread ones. */
 static inline size_t ulm_spread_frame(const ulm_field *field, size_t index, size_t count) {
     return ulm_share(field->frames, 2 * index + 1, 2 * count);

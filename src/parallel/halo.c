@@ -87,22 +87,55 @@ static size_t list_pieces(const ulm_field *field, const GArray *borders, size_t 
     return count;
 }
 
-void ulm_field_visit(const ulm_field *field, size_t count, ulm_block_visitor *visit,
-                     void *context) {
+void ulm_add_components(const ulm_volumes *volumes, size_t frame, size_t count,
+                        float complex *out) {
+    const size_t voxels = ulm_box_voxels(volumes->box);
+    memcpy(out, ulm_volume(volumes, frame, 0), voxels * sizeof *out);
+    for (size_t c = 1; c < count; c++) {
+        const float complex *component = ulm_volume(volumes, frame, c);
+        for (size_t v = 0; v < voxels; v++)
+            out[v] += component[v];
+    }
+}
+
+/* `sums` holds a batch of the field's summed frames, or is NULL. */
+static void visit_frames(const ulm_field *field, const ulm_field *sums, size_t count,
+                         ulm_block_visitor *visit, void *context) {
+    const ulm_field *shown = sums ? sums : field;
     g_autoptr(GArray) borders = find_borders(field);
     g_autofree ulm_piece *pieces = g_new(ulm_piece, borders->len + 1);
     count = MIN(count, field->frames);
     for (size_t first = 0; first < count; first += ULM_VISIT_FRAMES) {
-        size_t frames[ULM_VISIT_FRAMES];
+        size_t frames[ULM_VISIT_FRAMES], places[ULM_VISIT_FRAMES];
         const size_t now = MIN(ULM_VISIT_FRAMES, count - first);
-        for (size_t f = 0; f < now; f++)
+        for (size_t f = 0; f < now; f++) {
             frames[f] = ulm_spread_frame(field, first + f, count);
-        exchange(field, borders, frames, now);
+            places[f] = sums ? f : frames[f];
+            for (size_t i = 0; sums && i < field->n_held; i++)
+                ulm_add_components(&field->held[i], frames[f], field->components,
+                                   ulm_volume(&sums->held[i], f, 0));
+        }
+        exchange(shown, borders, places, now);
         for (size_t block = field->first_held; block < field->first_held + field->n_held; block++)
             for (size_t f = 0; f < now; f++)
                 visit(context, block, frames[f], pieces,
-                      list_pieces(field, borders, block, frames[f], f, pieces));
+                      list_pieces(shown, borders, block, places[f], f, pieces));
     }
     for (guint i = 0; i < borders->len; i++)
         g_free(g_array_index(borders, border, i).buffer);
+}
+
+void ulm_field_visit(const ulm_field *field, size_t count, ulm_block_visitor *visit,
+                     void *context) {
+    visit_frames(field, NULL, count, visit, context);
+}
+
+void ulm_field_visit_sum(const ulm_field *field, size_t count, ulm_block_visitor *visit,
+                         void *context) {
+    g_autofree ulm_volumes *held = g_new(ulm_volumes, field->n_held + 1);
+    ulm_field sums = *field;
+    sums.held = held;
+    for (size_t i = 0; i < field->n_held; i++)
+        held[i] = (ulm_volumes){ulm_field_spare(field, i), field->held[i].box, ULM_VISIT_FRAMES, 1};
+    visit_frames(field, &sums, count, visit, context);
 }

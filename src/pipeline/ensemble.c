@@ -7,8 +7,6 @@
 #include "gpu/gpu.h"
 #include "refit/refit.h"
 
-#include <cblas.h>
-
 ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_plan *plan, MPI_Comm team,
                                 ulm_timer *timer) {
     return (ulm_workbench){ulm_source_new(study, timer),
@@ -98,15 +96,9 @@ static void use_screen(ulm_workbench *bench, const ulm_screen *screen) {
     ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
 }
 
-/* The factors of a product are each blurred along some axis, so registration takes their sum: this
- * adds the others to the first, or takes them away again. */
-static void fold_factors(const ulm_study *study, float sign, const ulm_volumes *volumes) {
-    for (size_t f = 0; f < volumes->frames; f++)
-        for (size_t c = 1;
-             c < volumes->components && study->config.beamform.compounding.kind != ULM_COHERENT;
-             c++)
-            cblas_caxpy((int)ulm_box_voxels(volumes->box), &(float complex){sign},
-                        ulm_volume(volumes, f, c), 1, ulm_volume(volumes, f, 0), 1);
+/* The factors of a product are each blurred along some axis, so registration takes their sum. */
+static bool has_factors(const ulm_study *study) {
+    return study->first.has_channels && study->config.beamform.compounding.kind != ULM_COHERENT;
 }
 
 /* Each rank makes its own, which is quicker than a frame's share of any ensemble's work. */
@@ -117,9 +109,10 @@ static ulm_status make_reference(ulm_workbench *bench, size_t components, ulm_er
     frame.iq = ULM_BUFFER(float complex, ulm_frame_stride(&frame));
     const ulm_status status = ulm_agree(
         bench->team, ulm_source_fill(&bench->source, study->ensembles, key, &frame, 1, err), err);
-    fold_factors(study, 1, &frame);
-    if (status == ULM_OK)
-        bench->reference = g_memdup2(frame.iq, ulm_box_voxels(frame.box) * sizeof *frame.iq);
+    if (status == ULM_OK) {
+        bench->reference = ULM_BUFFER(float complex, ulm_box_voxels(frame.box));
+        ulm_add_components(&frame, 0, has_factors(study) ? components : 1, bench->reference);
+    }
     g_free(frame.iq);
     return status;
 }
@@ -136,15 +129,11 @@ static bool tissue_dominates(const ulm_workbench *bench) {
 static void follow_tissue(ulm_workbench *bench) {
     const ulm_study *study = bench->source.study;
     ulm_field *field = &bench->field;
-    if (field->components > 1 && study->config.beamform.compounding.kind != ULM_COHERENT)
+    if (has_factors(study))
         ulm_field_move(field, false, true);
-    for (size_t i = 0; i < field->n_held; i++)
-        fold_factors(study, 1, &field->held[i]);
-    ulm_register(field, &study->imaging, study->config.input.frame_rate_hz,
+    ulm_register(field, has_factors(study), &study->imaging, study->config.input.frame_rate_hz,
                  bench->in_hand > 0 ? bench->reference : NULL,
                  ulm_warp_kind_for(study->config.motion.method), &bench->registration);
-    for (size_t i = 0; i < field->n_held; i++)
-        fold_factors(study, -1, &field->held[i]);
     ulm_lap(bench->source.timer, ULM_STAGE_MOTION);
 }
 
@@ -221,10 +210,11 @@ ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_survey *survey, 
     }
     ulm_gather(bench->team, points);
     ulm_correct_depths(&bench->depth_errors, points);
-    g_array_sort(points, ulm_point_order);
-    if (study->config.motion.method == ULM_MOTION_VESSELS)
+    if (study->config.motion.method == ULM_MOTION_VESSELS) {
+        g_array_sort(points, ulm_point_order); /* or the ranks would decide which are tried */
         ulm_register_vessels(survey->vessels, points, study->imaging.wavelength_m,
                              &bench->registration);
+    }
     ulm_correct_motion(&bench->registration, &study->imaging, &study->config.motion, points,
                        g_array_set_size(bench->findings.motion, (guint)bench->field.frames));
     g_array_sort(points, ulm_point_order);

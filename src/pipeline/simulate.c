@@ -9,12 +9,26 @@
 #include "simulate/simulator.h"
 #include "simulate/tree.h"
 
+/* Or a user would look for the fault in `run`. */
+static void describe_pulses(const ulm_simulator *simulator, const ulm_listener *listener) {
+    const ulm_scene *scene = simulator->scanner->scene;
+    if (scene->pulses.count > 1 && scene->pressure_pa == 0)
+        ulm_say(listener, "pulses: at a pressure of 0 bubbles are linear, so firing weights that "
+                          "cancel the tissue cancel them too");
+    else if (scene->pulses.count > 1)
+        ulm_say(listener,
+                "pulses: firing weights that cancel the tissue leave at most %.0f dB of the "
+                "bubbles' echo; lower noise_db by as much to find them",
+                ulm_nonlinear_echo_db(simulator));
+}
+
 static ulm_status write_frames(const ulm_scanner *scanner, const GArray *truth,
                                const ulm_frames_file *file, const ulm_listener *listener,
                                ulm_error *err) {
     const ulm_progress progress = ulm_progress_begin(listener, "simulating");
     const size_t frames = (size_t)scanner->scene->frames;
     g_auto(ulm_simulator) simulator = ulm_simulator_new(scanner, truth);
+    describe_pulses(&simulator, listener);
     g_autofree float complex *samples =
         ULM_BUFFER(float complex, ulm_frame_samples(&scanner->acquisition));
     for (size_t f = (size_t)ulm_rank(file->comm); f < frames; f += (size_t)ulm_ranks(file->comm)) {

@@ -83,6 +83,22 @@ static void make_responses(ulm_simulator *s) {
         }
 }
 
+double ulm_nonlinear_echo_db(const ulm_simulator *s) {
+    const ulm_rows *pulses = &s->scanner->scene->pulses;
+    double left = 0;
+    for (int size = 0; size < ULM_BUBBLE_SIZES; size++) {
+        double complex linear = 0;
+        double energy = 1e-30;
+        for (size_t p = 0; p < pulses->count; p++) {
+            linear += s->responses[size][p] * pulses->values[p];
+            energy += ulm_square(pulses->values[p]);
+        }
+        for (size_t p = 0; p < pulses->count; p++)
+            left += ulm_square(cabs(s->responses[size][p] - linear / energy * pulses->values[p]));
+    }
+    return 10 * log10(left / ULM_BUBBLE_SIZES);
+}
+
 /* Each noise sample is the sum of two drawn from this stock, ten times faster than drawing anew. */
 static void make_hiss(const ulm_scene *scene, float complex *hiss) {
     ulm_random random = ulm_random_stream((uint64_t)scene->seed, ULM_HISS_STREAM);

@@ -23,5 +23,9 @@ ulm_simulator ulm_simulator_new(const ulm_scanner *scanner, const GArray *truth)
 void ulm_simulator_clear(ulm_simulator *simulator);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_simulator, ulm_simulator_clear)
 
+/** The most that firing weights of unit energy which cancel linear echoes leave of the bubbles, in
+ *  decibels over a unit pulse's echo. Minus infinity if they are linear themselves. */
+double ulm_nonlinear_echo_db(const ulm_simulator *simulator);
+
 /** Fills (wave, channel, sample). For RF, the real parts are the samples. */
 void ulm_simulate_frame(const ulm_simulator *simulator, size_t frame, float complex *samples);
