@@ -140,3 +140,30 @@ void ulm_drop_explained(const ulm_stage_set *set, const ulm_paths *paths, double
     }
     g_array_set_size(spots, kept);
 }
+
+static int by_depth(const void *a, const void *b) {
+    return ULM_ORDER(((const ulm_spot *)a)->at[ULM_Z], ((const ulm_spot *)b)->at[ULM_Z]);
+}
+
+void ulm_drop_standing(const ulm_stage_set *set, GArray *spots) {
+    const int most_visits = 3;
+    const ulm_optics *optics = &set->like.calibration->optics;
+    g_array_sort(spots, by_depth);
+    g_autoptr(GArray) all = g_array_append_vals(ULM_ARRAY(ulm_spot), spots->data, spots->len);
+    ulm_gather_all(set->field->comm, all);
+    g_array_sort(all, by_depth);
+    const ulm_spot *first = ULM_ITEMS(all, ulm_spot), *end = first + all->len;
+    guint kept = 0;
+    for (guint i = 0; i < spots->len; i++) {
+        const ulm_spot spot = g_array_index(spots, ulm_spot, i);
+        while (first->at[ULM_Z] < spot.at[ULM_Z] - optics->width[ULM_Z])
+            first++;
+        int visits = 0;
+        for (const ulm_spot *s = first;
+             s < end && s->at[ULM_Z] < spot.at[ULM_Z] + optics->width[ULM_Z]; s++)
+            visits += ulm_separation(optics, s->at, spot.at) < 0.5;
+        if (visits <= most_visits)
+            g_array_index(spots, ulm_spot, kept++) = spot;
+    }
+    g_array_set_size(spots, kept);
+}

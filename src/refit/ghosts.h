@@ -11,3 +11,7 @@ void ulm_drop_ghosts(const ulm_stage_set *set, bool satellites, ulm_paths *paths
  */
 void ulm_drop_explained(const ulm_stage_set *set, const ulm_paths *paths, double apart,
                         GArray *spots);
+
+/** Drops the spots that keep coming back to one place. A bubble there would have made a path, so
+ *  they are tissue that the filter left, flickering about the threshold. Collective. */
+void ulm_drop_standing(const ulm_stage_set *set, GArray *spots);

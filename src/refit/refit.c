@@ -113,6 +113,7 @@ static void find_more(refitter *r, double frame_rate_hz, GArray *spots) {
 static void drop_failed(const ulm_stage_set *set, double frame_rate_hz, GArray *spots) {
     g_auto(ulm_paths) failed = ulm_paths_new();
     start_paths(set, frame_rate_hz, spots, &failed);
+    ulm_drop_standing(set, spots);
     ulm_drop_explained(set, &failed, 1, spots);
 }
 

@@ -14,7 +14,8 @@ typedef struct {
     ulm_whitener *whitener;
     const ulm_bead *beads;
     ulm_bead_index index;
-    size_t vectors;       /* of the tissue's, whose shares the spare room holds: (vector, voxel) */
+    /* Some of the tissue's, whose shares the spare room holds: (vector, voxel). */
+    ulm_tissue vectors;
     float complex *batch; /* of one block: (frame, voxel) */
     ulm_sites sites;
     GArray *found, *spots;
@@ -27,9 +28,9 @@ static void add_shares(const searcher *s, size_t block, size_t frame) {
     const size_t voxels = ulm_box_voxels(core), place = frame % BATCH;
     ulm_canvas_copy_out(canvas, s->whitener->volume, core, s->batch + place * voxels);
     if (place + 1 == BATCH || frame + 1 == field->frames)
-        cblas_cgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)voxels, (int)s->vectors,
+        cblas_cgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)voxels, (int)s->vectors.count,
                     (int)place + 1, &(float complex){1}, s->batch, (int)voxels,
-                    s->set->tissue->vectors + frame - place, (int)field->frames,
+                    s->vectors.vectors + frame - place, (int)field->frames,
                     &(float complex){frame > place},
                     ulm_field_spare(field, block - field->first_held), (int)voxels);
 }
@@ -52,7 +53,7 @@ static void visit(void *context, size_t block, size_t frame_index, const ulm_pie
     ulm_whitener *w = s->whitener;
     ulm_whiten(w, block, frame_index, pieces, n_pieces);
     subtract_beads(s, (int)frame_index);
-    if (s->vectors > 0)
+    if (s->vectors.count > 0)
         add_shares(s, block, frame_index);
     if (!s->spots)
         return;
@@ -76,9 +77,8 @@ static void subtract_shares(const searcher *s, const float complex *shares,
     const int voxels = (int)ulm_box_voxels(block->box), frames = (int)block->frames, cached = 4096;
     for (int first = 0; first < voxels; first += cached)
         cblas_cgemm(CblasColMajor, CblasNoTrans, CblasConjTrans, MIN(cached, voxels - first),
-                    frames, (int)s->vectors, &(float complex){-1}, shares + first, voxels,
-                    s->set->tissue->vectors, frames, &(float complex){1}, block->iq + first,
-                    voxels);
+                    frames, (int)s->vectors.count, &(float complex){-1}, shares + first, voxels,
+                    s->vectors.vectors, frames, &(float complex){1}, block->iq + first, voxels);
 }
 
 void ulm_search_residual(const ulm_stage_set *set, ulm_whitener *whitener, const ulm_paths *paths,
@@ -91,14 +91,22 @@ void ulm_search_residual(const ulm_stage_set *set, ulm_whitener *whitener, const
                   whitener,
                   ULM_ITEMS(paths->beads, ulm_bead),
                   ulm_index_beads(paths, field),
-                  MIN(set->tissue->count, ulm_spare_frames(field->frames)),
+                  {0},
                   ulm_buffer(BATCH * most_voxels, sizeof(float complex)),
                   ulm_sites_new(whitener->canvas.length),
                   ULM_ARRAY(ulm_spot),
                   spots};
-    ulm_field_visit(field, field->frames, visit, &s);
-    for (size_t b = 0; s.vectors > 0 && b < field->n_held; b++)
-        subtract_shares(&s, ulm_field_spare(field, b), &field->held[b]);
+    /* The vectors are orthogonal, so they can be taken a few at a time. The search waits for the
+     * last. */
+    const size_t room = ulm_spare_frames(field->frames), rank = set->tissue->count;
+    for (size_t first = 0; first < MAX(rank, 1); first += room) {
+        s.vectors =
+            (ulm_tissue){MIN(room, rank - first), set->tissue->vectors + first * field->frames};
+        s.spots = first + room >= rank ? spots : NULL;
+        ulm_field_visit(field, field->frames, visit, &s);
+        for (size_t b = 0; s.vectors.count > 0 && b < field->n_held; b++)
+            subtract_shares(&s, ulm_field_spare(field, b), &field->held[b]);
+    }
     ulm_bead_index_clear(&s.index);
     ulm_sites_clear(&s.sites);
     g_array_unref(s.found);

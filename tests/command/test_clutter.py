@@ -18,3 +18,12 @@ def test_restless_tissue_without_bubbles_gives_no_tracks(tmp_path):
     result = run(scene, tmp_path)
     assert table(result, "ensembles")["clutter_rank"][0] > 15
     assert len(table(result, "tracks")["track"]) == 0
+
+
+def test_bubbles_get_back_what_a_high_rank_took(tmp_path):
+    """The filter takes 43 vectors, which the refit has room for only a few at a time."""
+    scene = simulate(tmp_path, bubbles=4, seed=2)
+    result = run(scene, tmp_path, {"clutter": {"method": "highpass", "cutoff_hz": 70}})
+    figures = score(result, scene)
+    assert figures["recall"] > 0.3
+    assert figures["precision"] > 0.9
