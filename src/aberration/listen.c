@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const ulm_channels *from;
     const ulm_acquisition *a;
+    const ulm_sheet *sheet;
     const GArray *points;
     ulm_heard *heard;
     ulm_baseband baseband;
@@ -29,27 +30,19 @@ typedef struct {
     float complex *shares; /* (own channel, sample, vector) */
 } ear;
 
-double ulm_way_from(const ulm_acquisition *a, size_t element, const double point_m[3],
-                    double way_m[3]) {
-    ULM_EACH_AXIS (k) {
-        const double half_m = k == ULM_Z ? 0 : ulm_line_half_length(a, element, k);
-        const double offset_m = point_m[k] - a->elements[element].position_m[k];
-        way_m[k] = offset_m - CLAMP(offset_m, -half_m, half_m);
-    }
-    return ulm_length(way_m);
-}
-
 static void plan_readings(const ear *e, size_t firing) {
     const ulm_rows *weights = &e->from->job->options.compounding.firing_weights;
     const double weight = weights->count ? weights->values[firing % weights->count] : 1;
     const ulm_baseband *b = &e->baseband;
     for (guint p = 0; p < e->points->len; p++) {
         const double *at_m = g_array_index(e->points, ulm_point, p).position_m;
-        const double sent_s = ulm_wave_arrival(&e->a->waves[firing], at_m);
+        const double sent_s = ulm_wave_arrival(&e->a->waves[firing], at_m) +
+                              ulm_sheet_wave_delay(e->sheet, &e->a->waves[firing], at_m);
         for (size_t c = 0; c < e->channels; c++) {
             double way_m[3];
-            const double time_s = sent_s + ulm_way_from(e->a, e->first_channel + c, at_m, way_m) /
-                                               e->a->sound_speed_m_s;
+            const double range_m = ulm_way_from(e->a, e->first_channel + c, at_m, way_m);
+            const double time_s =
+                sent_s + range_m / e->a->sound_speed_m_s + ulm_sheet_delay(e->sheet, at_m, way_m);
             const double row = ulm_sample_at(b, time_s) + 0.5;
             const double cycles = b->carrier_hz * (time_s - b->first_s);
             reading *r = &e->readings[c * e->points->len + p];
@@ -132,8 +125,8 @@ static ulm_status hear_firing(ear *e, size_t firing, ulm_error *err) {
     return ULM_OK;
 }
 
-ulm_status ulm_listen(const ulm_channels *from, const GArray *points, ulm_heard *heard,
-                      ulm_error *err) {
+ulm_status ulm_listen(const ulm_channels *from, const ulm_sheet *sheet, const GArray *points,
+                      ulm_heard *heard, ulm_error *err) {
     const int finer = 4; /* than for linear interpolation, so that the nearest sample will do */
     const size_t me = (size_t)ulm_rank(from->team), ranks = (size_t)ulm_ranks(from->team);
     const ulm_acquisition *a = from->job->acquisition;
@@ -142,6 +135,7 @@ ulm_status ulm_listen(const ulm_channels *from, const GArray *points, ulm_heard 
     job.options.f_number = 0.01;
     ear e = {from,
              a,
+             sheet,
              points,
              heard,
              ulm_baseband_for_sums(&job, 1),

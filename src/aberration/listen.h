@@ -21,10 +21,6 @@ typedef struct {
     double complex tissue; /* what that removes */
 } ulm_heard;
 
-/** Fills (point, element). Collective on the team. */
-ulm_status ulm_listen(const ulm_channels *channels, const GArray *points, ulm_heard *heard,
-                      ulm_error *err);
-
-/** From an element's nearest point to another point; returns the distance. */
-double ulm_way_from(const ulm_acquisition *acquisition, size_t element, const double point_m[3],
-                    double way_m[3]);
+/** Fills (point, element), with the sheet undone. Collective on the team. */
+ulm_status ulm_listen(const ulm_channels *channels, const ulm_sheet *sheet, const GArray *points,
+                      ulm_heard *heard, ulm_error *err);

@@ -118,3 +118,13 @@ bool ulm_fires_along_y(const ulm_acquisition *a, size_t wave) {
     const double steering = fabs(direction[ULM_X]) - fabs(direction[ULM_Y]);
     return fabs(steering) > 1e-6 ? steering > 0 : wave < a->n_waves / 2;
 }
+
+double ulm_way_from(const ulm_acquisition *a, size_t element, const double point_m[3],
+                    double way_m[3]) {
+    ULM_EACH_AXIS (k) {
+        const double half_m = k == ULM_Z ? 0 : ulm_line_half_length(a, element, k);
+        const double offset_m = point_m[k] - a->elements[element].position_m[k];
+        way_m[k] = offset_m - CLAMP(offset_m, -half_m, half_m);
+    }
+    return ulm_length(way_m);
+}

@@ -61,6 +61,10 @@ double ulm_wave_arrival(const ulm_wave *wave, const double point_m[3]);
 double ulm_line_half_length(const ulm_acquisition *acquisition, size_t element, int axis);
 bool ulm_is_row_column(const ulm_acquisition *acquisition);
 
+/** From an element's nearest point to another point; returns the distance. */
+double ulm_way_from(const ulm_acquisition *acquisition, size_t element, const double point_m[3],
+                    double way_m[3]);
+
 /** Marks the elements that receive a wave: all, but for the lines of a row-column probe that fire.
  */
 void ulm_find_listeners(const ulm_acquisition *acquisition, size_t wave, bool *listens);

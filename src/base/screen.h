@@ -1,5 +1,7 @@
 /* What lies between each element and the tissue, and the state of its channel. */
 #pragma once
+#include "base/sheet.h"
+
 #include <glib.h>
 #include <math.h>
 #include <stdbool.h>
@@ -9,9 +11,12 @@ typedef struct {
     double weight;  /* 0 mutes it */
 } ulm_screen_entry;
 
-/** All doubles after its count, so that it travels and is stored as one array. */
+/** All doubles after its sheet, so that they travel and are stored as one array. */
 typedef struct {
     size_t count;
+    /* If there is one, it is undone in place of the elements' delays, which are then those of their
+     * rays to the middle of the grid. */
+    ulm_sheet sheet;
     double gain_db;         /* of the bubbles' echoes, by the delays; NaN if it was not measured */
     double sound_speed_m_s; /* that their wavefronts suggest; likewise */
     ulm_screen_entry elements[];
@@ -29,7 +34,7 @@ static inline size_t ulm_screen_numbers(const ulm_screen *screen) {
 /** One that changes nothing. Released with g_free(). */
 static inline ulm_screen *ulm_screen_new(size_t count) {
     ulm_screen *screen = g_malloc(sizeof *screen + count * sizeof(ulm_screen_entry));
-    *screen = (ulm_screen){count, NAN, NAN};
+    *screen = (ulm_screen){count, .gain_db = NAN, .sound_speed_m_s = NAN};
     for (size_t e = 0; e < count; e++)
         screen->elements[e] = (ulm_screen_entry){0, 1};
     return screen;
@@ -44,7 +49,14 @@ static inline bool ulm_screens_act_alike(const ulm_screen *a, const ulm_screen *
         if (a->elements[e].delay_s != b->elements[e].delay_s ||
             a->elements[e].weight != b->elements[e].weight)
             return false;
-    return true;
+    for (size_t i = 0; i < ulm_sheet_nodes(&a->sheet); i++)
+        if (a->sheet.delays_s[i] != b->sheet.delays_s[i])
+            return false;
+    return a->sheet.depth_m == b->sheet.depth_m && a->sheet.step_m == b->sheet.step_m;
+}
+
+static inline bool ulm_has_sheet(const ulm_screen *screen) {
+    return screen->sheet.step_m > 0;
 }
 
 typedef struct {

@@ -58,8 +58,9 @@ float ulm_das_sent(const ulm_das *d, size_t shot, const int voxel[3]) {
     double point_m[3];
     ULM_EACH_AXIS (k)
         point_m[k] = ulm_grid_at(&d->job.grid, k, voxel[k]);
-    return (float)ulm_sample_at(&d->baseband,
-                                ulm_wave_arrival(d->compounding->shots[shot].wave, point_m));
+    const ulm_wave *wave = d->compounding->shots[shot].wave;
+    const double late_s = d->job.sheet ? ulm_sheet_wave_delay(d->job.sheet, wave, point_m) : 0;
+    return (float)ulm_sample_at(&d->baseband, ulm_wave_arrival(wave, point_m) + late_s);
 }
 
 /* The receivers whose aperture holds any voxel of the tile. */
@@ -169,9 +170,10 @@ static ulm_cost cost(const ulm_beamform_job *job, const ulm_compounding *c) {
 
 static void *create(const ulm_beamform_job *job, const ulm_compounding *c) {
     const size_t voxels = tiles_along_x(&job->grid) * ULM_TILE_VOXELS;
-    const tiled t = {ulm_das_new(job, c, ulm_baseband_for_das(job), BATCH_GROUPS),
-                     tile_shape(&job->grid),
-                     ulm_buffer(voxels * c->components * BATCH_GROUPS, sizeof(ulm_lanes)),
+    const size_t groups =
+        job->most_frames ? ulm_divide_up(job->most_frames, ULM_LANE_FRAMES) : BATCH_GROUPS;
+    const tiled t = {ulm_das_new(job, c, ulm_baseband_for_das(job), groups), tile_shape(&job->grid),
+                     ulm_buffer(voxels * c->components * groups, sizeof(ulm_lanes)),
                      ULM_BUFFER(ulm_lanes, voxels)};
     return g_memdup2(&t, sizeof t);
 }
@@ -188,6 +190,33 @@ static size_t tile_length(const tiled *t) {
     return t->das.compounding->components * ULM_TILE_VOXELS * t->das.groups;
 }
 
+/* A sheet's delays are as good as linear over a tile: they are matched at its faces' middles. */
+static void cross_sheet(tiled *t, const int corner[3]) {
+    ulm_das *d = &t->das;
+    const ulm_grid *grid = &d->job.grid;
+    double centre_m[3], half_m[3];
+    ULM_EACH_AXIS (k) {
+        half_m[k] = t->tile.size[k] * grid->step_m[k] / 2;
+        centre_m[k] = ulm_grid_at(grid, k, corner[k] - 0.5) + half_m[k];
+    }
+    for (size_t e = 0; e < d->job.acquisition->n_elements; e++) {
+        double late = 0;
+        ULM_EACH_AXIS (k) {
+            double faces[2], point_m[3], way_m[3];
+            memcpy(point_m, centre_m, sizeof point_m);
+            for (int side = 0; side < 2; side++) {
+                point_m[k] = centre_m[k] + (side ? half_m[k] : -half_m[k]);
+                ulm_way_from(d->job.acquisition, e, point_m, way_m);
+                faces[side] = ulm_sheet_delay(d->job.sheet, point_m, way_m) * d->baseband.rate_hz;
+            }
+            const double per_m = (faces[1] - faces[0]) / (2 * half_m[k]);
+            d->elements[e].slope[k] = (float)(per_m / d->samples_per_m);
+            late += (faces[0] + faces[1]) / 6 - per_m * (half_m[k] - grid->step_m[k] / 2);
+        }
+        d->elements[e].late = (float)late;
+    }
+}
+
 static void sum_tile(tiled *t, const int corner[3]) {
     ulm_lanes *sums = t->sums + (size_t)(corner[ULM_X] / t->tile.size[ULM_X]) * tile_length(t);
     int voxels[ULM_TILE_VOXELS][3];
@@ -195,6 +224,8 @@ static void sum_tile(tiled *t, const int corner[3]) {
         for (int k = 0, rest = v; k < 3; rest /= t->tile.size[k++])
             voxels[v][k] = corner[k] + rest % t->tile.size[k];
     memset(sums, 0, tile_length(t) * sizeof *sums);
+    if (t->das.job.sheet)
+        cross_sheet(t, corner);
     for (size_t shot = 0; shot < t->das.compounding->n_shots; shot++)
         ulm_das_add_shot(&t->das, voxels, shot, NULL, sums);
 }

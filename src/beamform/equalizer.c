@@ -41,7 +41,9 @@ ulm_equalizer *ulm_equalizer_new(const ulm_acquisition *a, const ulm_screen *scr
                          g_new(float, a->n_samples), ULM_BUFFER(ulm_lanes, a->n_samples),
                          ulm_buffer(a->n_elements * a->n_samples, sizeof(ulm_lanes))};
     for (size_t e = 0; e < a->n_elements; e++)
-        q->advances[e] = advance_for(a, screen->elements[e]);
+        q->advances[e] = advance_for(
+            a, (ulm_screen_entry){ulm_has_sheet(screen) ? 0 : screen->elements[e].delay_s,
+                                  screen->elements[e].weight});
     for (size_t s = 0; s < a->n_samples; s++)
         q->ones[s] = 1;
     return q;

@@ -1,4 +1,5 @@
-/* Undoes a screen on the channels' samples, before any beamformer sees them. */
+/* Undoes a screen on the channels' samples, before any beamformer sees them. A sheet is left to
+ * delay-and-sum. */
 #pragma once
 #include "base/screen.h"
 #include "beamform/intake.h"

@@ -28,6 +28,8 @@ typedef struct {
     float position[3];
     float half_length[2]; /* of a line, along x and y */
     const void *samples;  /* on the CPU, lanes: (sample, group) */
+    float late,
+        slope[3]; /* on the CPU, a further delay: late + slope . (voxel - the tile's first) */
 } ulm_receiver;
 
 typedef struct {

@@ -156,12 +156,12 @@ ulm_calibration ulm_calibrate(const ulm_field *field, const ulm_imaging *imaging
 }
 
 GArray *ulm_sample_points(const ulm_field *field, const ulm_calibration *calibration,
-                          const ulm_localize_options *options) {
+                          const ulm_localize_options *options, size_t frames) {
     g_auto(ulm_finder) finder = {0};
     g_autoptr(GArray) spots = ULM_ARRAY(ulm_spot);
     GArray *points = ULM_ARRAY(ulm_point);
     begin(&finder, field, calibration, options);
-    collect_frames(&finder, ULM_CALIBRATION_FRAMES, (collector){.spots = spots});
+    collect_frames(&finder, frames, (collector){.spots = spots});
     ulm_spots_to_points(&calibration->imaging, spots, points);
     ulm_gather_all(field->comm, points);
     return points;

@@ -43,9 +43,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_finder, ulm_finder_clear)
 /** Appends the spots in this rank's blocks. Collective on the field's team. */
 void ulm_find_spots(ulm_finder *finder, const ulm_weights *weights, GArray *spots);
 
-/** The points of a few frames, on every rank but in no order. Collective on the field's team. */
+/** The points of so many frames, on every rank but in no order. Collective on the field's team. */
 GArray *ulm_sample_points(const ulm_field *field, const ulm_calibration *calibration,
-                          const ulm_localize_options *options);
+                          const ulm_localize_options *options, size_t frames);
 
 /** Appends a point for each spot. */
 void ulm_spots_to_points(const ulm_imaging *imaging, const GArray *spots, GArray *points);

@@ -132,7 +132,7 @@ void ulm_field_visit(const ulm_field *field, size_t count, ulm_block_visitor *vi
 
 void ulm_field_visit_sum(const ulm_field *field, size_t count, ulm_block_visitor *visit,
                          void *context) {
-    g_autofree ulm_volumes *held = g_new(ulm_volumes, field->n_held + 1);
+    g_autofree ulm_volumes *held = g_new0(ulm_volumes, field->n_held + 1);
     ulm_field sums = *field;
     sums.held = held;
     for (size_t i = 0; i < field->n_held; i++)

@@ -72,13 +72,14 @@ static ulm_status set_number(hid_t file, const char *name, double number, ulm_er
     return ulm_h5_set_numbers(file, ".", name, 1, &number, err);
 }
 
-enum { SURVEY_ARRAYS = 4 };
+enum { SURVEY_ARRAYS = 5 };
 
 typedef struct {
     const char *name;
     hid_t type;
     hsize_t count;
     void *values;
+    bool optional;
 } survey_array;
 
 static survey_array array_of(const ulm_survey *s, size_t index) {
@@ -87,7 +88,9 @@ static survey_array array_of(const ulm_survey *s, size_t index) {
         {"optics", H5T_NATIVE_DOUBLE, sizeof c->optics / sizeof(double), (void *)&c->optics},
         {"psf", H5T_NATIVE_FLOAT, 2 * ulm_psf_length(&c->psf), c->psf.tables},
         {"screen", H5T_NATIVE_DOUBLE, ulm_screen_numbers(s->screen), ulm_screen_data(s->screen)},
-        {"vessels", H5T_NATIVE_FLOAT, 1 + 3 * ULM_MOST_TRACED, s->vessels}}[index];
+        {"vessels", H5T_NATIVE_FLOAT, 1 + 3 * ULM_MOST_TRACED, s->vessels},
+        {"sheet", H5T_NATIVE_DOUBLE, sizeof(ulm_sheet) / sizeof(double), &s->screen->sheet,
+         true}}[index];
 }
 
 static ulm_status fill_calibration(hid_t file, const void *context, ulm_error *err) {
@@ -123,6 +126,8 @@ void ulm_load_calibration(ulm_checkpoints *c, ulm_survey *survey) {
     bool whole = g_strcmp0(digest, c->history[(size_t)ensemble]) == 0;
     for (size_t i = 0; i < SURVEY_ARRAYS && whole; i++) {
         const survey_array a = array_of(survey, i);
+        if (a.optional && !ulm_h5_has(file, a.name))
+            continue;
         g_auto(ulm_h5) dataset = H5Dopen2(file, a.name, H5P_DEFAULT);
         whole = ulm_h5_read_box(dataset, a.type, (hsize_t[]){0}, &a.count, a.values) >= 0;
     }

@@ -127,8 +127,9 @@ static const ulm_param params[] = {
 
     {AT("aberration.method", aberration, ULM_CHOICE), .preset = "auto",
      .choices = ulm_aberration_choices,
-     .help = "`bubbles` mutes bad channels, and measures a delay for each element on the bubbles' "
-             "echoes. `auto` keeps those delays only if they gain 0.4 dB. For channel data."},
+     .help = "`bubbles` mutes bad channels, and measures a delay and a weight for each element on "
+             "the bubbles' echoes. `auto` keeps those delays only if they gain 0.4 dB, and also "
+             "tries delays by region, which take the slower `das`. For channel data."},
 
     {AT("motion.method", motion.method, ULM_CHOICE), .preset = "auto",
      .choices = ulm_motion_choices,

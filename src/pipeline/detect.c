@@ -74,6 +74,13 @@ static ulm_status calibration_round(detector *d, size_t first, ulm_error *err) {
                              &d->shared);
         if (ulm_rank(run->world) == 0)
             status = ulm_save_calibration(run->checkpoints, &d->shared, err);
+    } else if (first ==
+               0) { /* until one serves the study, the result shows the first one's screen */
+        if (working) {
+            g_free(d->shared.screen);
+            d->shared.screen = ulm_screen_copy(own.screen);
+        }
+        ulm_screen_broadcast(run->world, ulm_team_leader(&d->team, 0), d->shared.screen);
     }
     ULM_TRY(ulm_agree(run->world, status, err));
     ulm_lap(&run->timer, ULM_STAGE_CALIBRATE);
@@ -146,6 +153,10 @@ ulm_status ulm_detect_points(ulm_running *run, ulm_error *err) {
     if (status == ULM_OK && reused > 0)
         ulm_say(run->listener, "reused the saved points of %.0f of %zu ensembles", reused,
                 (size_t)d.jobs->len);
+    if (status == ULM_OK && ulm_has_sheet(d.shared.screen))
+        ulm_say(run->listener,
+                "no one screen fits: delay-and-sum undoes a sheet %.1f mm below the probe",
+                d.shared.screen->sheet.depth_m * 1e3);
     run->detected = d.jobs->len - (size_t)reused;
     g_array_unref(d.jobs);
 

@@ -20,7 +20,7 @@ ulm_workbench ulm_workbench_new(const ulm_study *study, const ulm_plan *plan, MP
 
 void ulm_workbench_clear(ulm_workbench *bench) {
     g_free(bench->screen);
-    ulm_depth_errors_clear(&bench->depth_errors);
+    ulm_transmit_errors_clear(&bench->transmit_errors);
     g_free(bench->reference);
     g_array_unref(bench->registration.poses);
     g_array_unref(bench->findings.points);
@@ -90,8 +90,9 @@ static void use_screen(ulm_workbench *bench, const ulm_screen *screen) {
     g_free(bench->screen);
     bench->screen = ulm_screen_copy(screen);
     ulm_source_set_screen(&bench->source, screen);
-    ulm_depth_errors_clear(&bench->depth_errors);
-    bench->depth_errors = ulm_depth_errors_new(&study->first.acquisition, screen, &study->imaging);
+    ulm_transmit_errors_clear(&bench->transmit_errors);
+    bench->transmit_errors = ulm_transmit_errors_new(
+        &study->first.acquisition, study->beamforming.options.f_number, screen, &study->imaging);
     g_clear_pointer(&bench->reference, g_free);
     ulm_lap(bench->source.timer, ULM_STAGE_CALIBRATE);
 }
@@ -162,7 +163,7 @@ ulm_status ulm_load_and_filter(ulm_workbench *bench, size_t ensemble, const ulm_
     if (ensemble > 0 && !bench->reference && ulm_follows_tissue(study->config.motion.method))
         ULM_TRY(make_reference(bench, needs.components, err));
     bench->in_hand = ensemble;
-    ulm_field_move(field, study->first.has_channels, false);
+    ulm_field_move(field, ulm_source_fills_gpu(&bench->source), false);
     ULM_TRY(ulm_field_fill(field, study->ensembles[ensemble].frames, needs.batch_frames,
                            make_frames, bench, err));
     ulm_field_move(field, true, true);
@@ -209,7 +210,7 @@ ulm_status ulm_localize_in_hand(ulm_workbench *bench, const ulm_survey *survey, 
         ulm_spots_to_points(&study->imaging, spots, points);
     }
     ulm_gather(bench->team, points);
-    ulm_correct_depths(&bench->depth_errors, points);
+    ulm_undo_transmit_errors(&bench->transmit_errors, points);
     if (study->config.motion.method == ULM_MOTION_VESSELS) {
         g_array_sort(points, ulm_point_order); /* or the ranks would decide which are tried */
         ulm_register_vessels(survey->vessels, points, study->imaging.wavelength_m,

@@ -31,7 +31,7 @@ typedef struct {
     void *context;
     const ulm_listener *listener; /* hears of the first ensemble only; may be NULL */
     ulm_screen *screen;           /* that the source undoes */
-    ulm_depth_errors depth_errors;
+    ulm_transmit_errors transmit_errors;
     float complex
         *reference; /* the study's first key frame through that screen, once it is needed */
     size_t in_hand;

@@ -59,6 +59,7 @@ void ulm_source_clear(ulm_source *source) {
     ulm_recording_clear(&source->opened);
     g_clear_pointer(&source->equalizer, ulm_equalizer_free);
     g_clear_pointer(&source->beamformer, ulm_beamformer_free);
+    g_clear_pointer(&source->sheet, g_free);
 }
 
 static ulm_recording *recording_of(ulm_source *source) {
@@ -84,21 +85,31 @@ ulm_status ulm_source_read_channels(void *context, ulm_channel_request request,
 void ulm_source_set_screen(ulm_source *source, const ulm_screen *screen) {
     const ulm_screen_summary summary = ulm_screen_summarize(screen);
     g_clear_pointer(&source->equalizer, ulm_equalizer_free);
-    if (summary.rms_delay_s > 0 || summary.weighted > 0)
+    if ((summary.rms_delay_s > 0 && !ulm_has_sheet(screen)) || summary.weighted > 0)
         source->equalizer = ulm_equalizer_new(&source->study->first.acquisition, screen);
+    if (source->sheet || ulm_has_sheet(screen))
+        g_clear_pointer(&source->beamformer, ulm_beamformer_free);
+    g_free(source->sheet);
+    source->sheet = ulm_has_sheet(screen) ? g_memdup2(&screen->sheet, sizeof screen->sheet) : NULL;
 }
 
 static ulm_status beamform(ulm_source *source, const ulm_volumes *targets, size_t n_targets,
                            ulm_error *err) {
-    if (!source->beamformer && !source->has_gpu)
-        source->beamformer = ulm_beamformer_new(&source->study->beamforming);
+    const bool on_gpu = ulm_source_fills_gpu(source);
+    if (!source->beamformer && !on_gpu) {
+        ulm_beamform_job job = source->study->beamforming;
+        job.sheet = source->sheet;
+        job.most_frames = job.sheet ? ulm_source_needs(source->study).batch_frames : 0;
+        job.options.method = job.sheet ? ULM_BEAMFORM_DAS : job.options.method;
+        source->beamformer = ulm_beamformer_new(&job);
+    }
     const size_t first = source->first_in_file;
     source->stage = ULM_STAGE_BEAMFORM;
     const ulm_status status =
-        source->has_gpu ? ulm_gpu_beamformer_run(source->gpu_beamformer, ulm_source_read_channels,
-                                                 source, first, targets, n_targets, err)
-                        : ulm_beamformer_run(source->beamformer, ulm_source_read_channels, source,
-                                             first, targets, n_targets, err);
+        on_gpu ? ulm_gpu_beamformer_run(source->gpu_beamformer, ulm_source_read_channels, source,
+                                        first, targets, n_targets, err)
+               : ulm_beamformer_run(source->beamformer, ulm_source_read_channels, source, first,
+                                    targets, n_targets, err);
     ulm_lap(source->timer, ULM_STAGE_BEAMFORM);
     return status;
 }

@@ -12,6 +12,7 @@ typedef struct {
     ulm_recording opened;     /* if the study has several files */
     size_t first_in_file;     /* of the batch in hand */
     ulm_equalizer *equalizer; /* NULL if the screen changes nothing */
+    ulm_sheet *sheet;         /* NULL if the screen has none */
     ulm_beamformer *beamformer;
     ulm_gpu_beamformer *gpu_beamformer;
     bool has_gpu;
@@ -31,6 +32,11 @@ ulm_status ulm_source_choose_device(ulm_source *source, MPI_Comm world,
 
 void ulm_source_clear(ulm_source *source);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_source, ulm_source_clear)
+
+/** Whether targets may be on the GPU. */
+static inline bool ulm_source_fills_gpu(const ulm_source *source) {
+    return source->has_gpu && source->study->first.has_channels && !source->sheet;
+}
 
 /** Fills the targets with frames of an ensemble, from its frame `first` on. */
 ulm_status ulm_source_fill(ulm_source *source, const ulm_ensemble *ensemble, size_t first,

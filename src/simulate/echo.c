@@ -34,15 +34,23 @@ static leg outward(const ulm_scanner *s, size_t w, const double point_m[3]) {
         amplitude = wave->distance_m / fmax(ulm_length(ray), 0.2 * wave->distance_m);
     }
     const double penumbra_m = sqrt(ulm_wavelength(a) * fabs(point_m[ULM_Z]) / 2) + 1e-9;
-    double start_m[2]; /* where the ray left the probe */
+    const double below_m = fmax(point_m[ULM_Z] - s->scene->screen_depth_m, 0);
+    double start_m[2], crossing_m[2]; /* where the ray left the probe, and crossed the screen */
     for (int k = 0; k < 2; k++) {
         const double *span_m = s->apertures_m[w][k];
-        start_m[k] = point_m[k] - point_m[ULM_Z] * ray[k] / (ray[ULM_Z] != 0 ? ray[ULM_Z] : 1e-12);
+        const double slope = ray[k] / (ray[ULM_Z] != 0 ? ray[ULM_Z] : 1e-12);
+        start_m[k] = point_m[k] - point_m[ULM_Z] * slope;
+        crossing_m[k] = point_m[k] - below_m * slope;
         amplitude *= (erf((start_m[k] - span_m[0]) / penumbra_m) -
                       erf((start_m[k] - span_m[1]) / penumbra_m)) /
                      2;
     }
-    return leg_of(s, path_m, -wave->delay_s, ulm_screen_height(s, start_m), amplitude);
+    const double lever_m = wave->kind == ULM_PLANE_WAVE ? below_m
+                           : wave->kind == ULM_DIVERGING_WAVE
+                               ? below_m * (1 - below_m / ulm_length(ray))
+                               : 0;
+    return leg_of(s, path_m, -wave->delay_s, ulm_refracted_height(s, crossing_m, lever_m),
+                  amplitude);
 }
 
 static leg inward(const ulm_scanner *s, size_t e, const double point_m[3]) {
@@ -54,7 +62,8 @@ static leg inward(const ulm_scanner *s, size_t e, const double point_m[3]) {
     ULM_EACH_AXIS (k)
         offset_m[k] = point_m[k] - element->position_m[k];
     if (line) /* a line hears at its nearest point */
-        offset_m[along] = fmax(fabs(offset_m[along]) - element->size_m[along] / 2, 0);
+        offset_m[along] -=
+            CLAMP(offset_m[along], -element->size_m[along] / 2, element->size_m[along] / 2);
     const double range_m = ulm_length(offset_m) + 1e-9, spreading = ulm_wavelength(a) / range_m;
     double amplitude = offset_m[ULM_Z] / range_m * (line ? sqrt(spreading) : spreading);
     for (int k = 0; k < 2; k++) {
@@ -62,7 +71,10 @@ static leg inward(const ulm_scanner *s, size_t e, const double point_m[3]) {
             (float)(M_PI * element->size_m[1 - along] / ulm_wavelength(a) * offset_m[k] / range_m);
         amplitude *= phase != 0 ? sinf(phase) / phase : 1;
     }
-    return leg_of(s, range_m, 0, s->screen[e], amplitude);
+    const double back = 1 - fmin(s->scene->screen_depth_m / offset_m[ULM_Z], 1);
+    const double crossing_m[2] = {point_m[0] - back * offset_m[0], point_m[1] - back * offset_m[1]};
+    return leg_of(s, range_m, 0, s->screen ? s->screen[e] : ulm_screen_height(s, crossing_m),
+                  amplitude);
 }
 
 static void add_pulse(const ulm_scanner *s, double time_s, float complex gain,

@@ -1,6 +1,7 @@
 #include "simulate/scanner.h"
 
 #include "base/numeric.h"
+#include "base/points.h"
 #include "base/random.h"
 #include "readers/transmit.h"
 
@@ -93,6 +94,43 @@ double ulm_screen_height(const ulm_scanner *s, const double point_m[2]) {
     return s->screen_gain * height;
 }
 
+double ulm_refracted_height(const ulm_scanner *s, const double point_m[2], double lever_m) {
+    const double path_m = s->scene->aberration_s * s->scene->sound_speed_m_s; /* of unit height */
+    const double reach_mm2 = path_m * lever_m * 1e6 * s->screen_gain;
+    double aside[2] = {0, 0}; /* in millimetres, as the ripples are */
+    if (!(reach_mm2 > 0))
+        return ulm_screen_height(s, point_m);
+    /* Downhill, in steps short enough for the steepest bends of the screen. */
+    const double pace = 1 / (1 + 12 * reach_mm2);
+    for (int step = 0; step < 2 + 2 / pace && step < 16; step++) {
+        const double at[3] = {point_m[0] * 1e3 + aside[0], point_m[1] * 1e3 + aside[1], 1};
+        double fall[2] = {s->screen_plane[0], s->screen_plane[1]};
+        for (int i = 0; i < ULM_SCREEN_RIPPLES; i++) {
+            const double sine = sinf((float)ulm_dot(s->ripples[i], at));
+            for (int k = 0; k < 2; k++)
+                fall[k] += sine * s->ripples[i][k];
+        }
+        for (int k = 0; k < 2; k++)
+            aside[k] += pace * (reach_mm2 * fall[k] - aside[k]);
+    }
+    return ulm_screen_height(s,
+                             (double[]){point_m[0] + aside[0] / 1e3, point_m[1] + aside[1] / 1e3}) +
+           (ulm_square(aside[0]) + ulm_square(aside[1])) * s->screen_gain / (2 * reach_mm2);
+}
+
+/* The probe's face: its elements, or the crossings of its lines. */
+static GArray *face_points(const ulm_scanner *s) {
+    const ulm_acquisition *a = &s->acquisition;
+    const size_t lines = s->scene->probe == ULM_ROW_COLUMN_PROBE ? a->n_elements / 2 : 0;
+    GArray *points = ULM_ARRAY(double[3]);
+    for (size_t i = 0; i < (lines ? lines * lines : a->n_elements); i++) {
+        const double at_m[3] = {a->elements[lines ? i % lines : i].position_m[ULM_X],
+                                a->elements[lines ? lines + i / lines : i].position_m[ULM_Y]};
+        g_array_append_vals(points, at_m, 1);
+    }
+    return points;
+}
+
 /* Smooth over 2 mm, and with no mean or tilt, which would displace the image. */
 static void make_screen(ulm_scanner *s) {
     const ulm_acquisition *a = &s->acquisition;
@@ -101,22 +139,25 @@ static void make_screen(ulm_scanner *s) {
         s->ripples[i / 3][i % 3] =
             i % 3 < 2 ? ulm_normal(&random) : ulm_uniform(&random, 0, 2 * M_PI);
     s->screen_gain = 1;
+    g_autoptr(GArray) face = face_points(s);
+    const double *first_m = ULM_ITEMS(face, double), *end_m = first_m + 3 * (size_t)face->len;
     double normal[9] = {1e-9, 0, 0, 0, 1e-9}, plane[3] = {0}, power = 1e-30;
-    for (const ulm_element *e = a->elements; e < a->elements + a->n_elements; e++) {
-        const double at[3] = {e->position_m[0] * 1e3, e->position_m[1] * 1e3, 1};
+    for (const double *point_m = first_m; point_m < end_m; point_m += 3) {
+        const double at[3] = {point_m[0] * 1e3, point_m[1] * 1e3, 1};
         for (int i = 0; i < 9; i++)
             normal[i] += at[i / 3] * at[i % 3];
         ULM_EACH_AXIS (k)
-            plane[k] += at[k] * ulm_screen_height(s, e->position_m);
+            plane[k] += at[k] * ulm_screen_height(s, point_m);
     }
     if (ulm_cholesky(3, normal))
         ulm_cholesky_solve(3, normal, plane);
     memcpy(s->screen_plane, plane, sizeof plane);
-    for (size_t e = 0; e < a->n_elements; e++)
-        power +=
-            ulm_square(ulm_screen_height(s, a->elements[e].position_m)) / (double)a->n_elements;
+    for (const double *point_m = first_m; point_m < end_m; point_m += 3)
+        power += ulm_square(ulm_screen_height(s, point_m)) / face->len;
     s->screen_gain =
         (s->scene->aberration_s > 0 || s->scene->amplitude_screen_db > 0) / sqrt(power);
+    if (s->scene->screen_depth_m > 0 || s->scene->probe != ULM_MATRIX_PROBE)
+        return;
     s->screen = g_new(double, a->n_elements);
     for (size_t e = 0; e < a->n_elements; e++)
         s->screen[e] = ulm_screen_height(s, a->elements[e].position_m);

@@ -11,7 +11,8 @@ typedef struct {
     bool *hears;                 /* (wave, element) */
     double (*apertures_m)[2][2]; /* per wave: the spans of x and y that fire */
     double ripples[ULM_SCREEN_RIPPLES][3], screen_plane[3], screen_gain;
-    double *screen; /* ulm_screen_height() at each element */
+    double *screen; /* ulm_screen_height() at each element, if no ray to it crosses elsewhere; or
+                       NULL */
     size_t taps;
     float *envelope; /* (fraction of a sample, tap) */
 } ulm_scanner;
@@ -26,9 +27,13 @@ static inline size_t ulm_frame_samples(const ulm_acquisition *a) {
     return a->n_waves * a->n_elements * a->n_samples;
 }
 
-/** The screen at a point of the probe's face, with an RMS of 1 over the elements; 0 if there is
- * none. */
+/** The screen at a point, with an RMS of 1 over the probe's face; 0 if there is none. */
 double ulm_screen_height(const ulm_scanner *scanner, const double point_m[2]);
+
+/** The same for a ray that bends there, by Fermat's principle. `point_m` is where it would cross if
+ * straight, and missing that by d lengthens its way by d squared over twice `lever_m`. That detour
+ * counts as height. */
+double ulm_refracted_height(const ulm_scanner *scanner, const double point_m[2], double lever_m);
 
 typedef struct {
     double position_m[3]; /* at the middle of the frame */

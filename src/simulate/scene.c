@@ -90,7 +90,10 @@ static const ulm_param params[] = {
     {AT("breathing_bend", breathing_bend, ULM_NUMBERS), .preset = "0", .min = -1, .max = 1,
      .help = "The share by which a breath is weaker in the region's corners than at its centre."},
     {AT("aberration", aberration_s, ULM_NUMBERS), .preset = "0", .min = 0, .max = 1e-6,
-     .help = "RMS one-way delay of a smooth screen on the probe, crossed by straight rays."},
+     .help = "RMS one-way delay of a smooth screen."},
+    {AT("screen_depth", screen_depth_m, ULM_NUMBERS), .preset = "0", .min = 0, .max = 0.1,
+     .help =
+         "Of that screen, below the probe. Away from the probe, it differs from region to region."},
     {AT("amplitude_screen_db", amplitude_screen_db, ULM_NUMBERS), .preset = "0", .min = 0,
      .max = 12, .help = "RMS one-way gain of that screen, which is dimmest where it is earliest."},
     {AT("stated_sound_speed", stated_sound_speed_m_s, ULM_NUMBERS), .preset = "auto", .min = 300,
@@ -131,6 +134,10 @@ ulm_status ulm_scene_check(const ulm_scene *scene, ulm_error *err) {
     if ((scene->log_speeds || scene->tree_path) && scene->peak_speed_m_s[0] <= 0)
         return ulm_refuse(err, "%s needs a peak_speed over 0",
                           scene->tree_path ? "tree" : "log_speeds");
+    if (scene->screen_depth_m > scene->region_m[ULM_Z][0])
+        return ulm_refuse(err,
+                          "screen_depth is %g: the screen must lie above the region, at %g or less",
+                          scene->screen_depth_m, scene->region_m[ULM_Z][0]);
     if (scene->mean_life > 0 && scene->mean_life < 1)
         return ulm_refuse(err, "mean_life must be a frame or more, or 0");
     if (scene->tree_path && (scene->mean_life > 0 || scene->opposed_gap_m > 0 || scene->log_speeds))

@@ -28,7 +28,8 @@ typedef struct {
     double tissue_churn_m, skull_db;
     double shift_m[3], drift_m_s[3];
     double breathing_m[3], breathing_turn_rad[3], breathing_bend, breathing_rate_hz;
-    double aberration_s, amplitude_screen_db, stated_sound_speed_m_s, attenuation_db_m_hz;
+    double aberration_s, screen_depth_m, amplitude_screen_db, stated_sound_speed_m_s,
+        attenuation_db_m_hz;
     double dead_channels, noisy_channels, clipped_channels;
     double outside_bubbles, outside_db;
     ulm_rows pulses;

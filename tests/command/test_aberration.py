@@ -1,9 +1,11 @@
 """Screens, bad channels and wrong sound speeds are found from the recording alone."""
 
+import re
+
 import h5py
 import numpy as np
 import pytest
-from program import RF, ROW_COLUMN, run, same_result, score, simulate, table
+from program import RF, ROW_COLUMN, WAVELENGTH, run, same_result, score, simulate, table, vasculum
 
 SCREENED = {"elements": 16, "aberration": 2.5e-8, "bubbles": 4, "seed": 2}
 SCREENED["region"] = [[-0.0012, 0.0012], [-0.0012, 0.0012], [0.0055, 0.008]]
@@ -43,11 +45,47 @@ def test_one_screen_serves_every_team_and_a_resumed_run(tmp_path):
     assert same_result(tmp_path / "one", tmp_path / "resumed")
 
 
-def test_lines_get_the_part_of_a_screen_that_is_even_along_them(tmp_path):
+def test_lines_get_a_screen_that_varies_along_them(tmp_path):
     scene = simulate(tmp_path, **ROW_COLUMN, aberration=2e-8, bubbles=4)
-    corrected = score(run(scene, tmp_path / "auto"), scene)["jaccard"]
-    plain = score(run(scene, tmp_path / "none", {"aberration.method": "none"}), scene)["jaccard"]
-    assert corrected > plain + 0.1
+    by_region = score(run(scene, tmp_path / "auto"), scene)["jaccard"]
+    by_line = score(run(scene, tmp_path / "one", {"aberration.method": "bubbles"}), scene)[
+        "jaccard"
+    ]
+    assert by_region > by_line + 0.5
+
+
+def test_a_screen_below_the_probe_is_found_at_its_depth_on_any_ranks(tmp_path):
+    scene = simulate(tmp_path, aberration=3e-8, screen_depth=0.0015, bubbles=4, frames=128)
+    short = {"clutter.ensemble_frames": 64}
+    command = ("run", scene / "config.yaml", "-o", tmp_path / "resumed")
+    said = vasculum(*command, settings=short | {"select.ensembles": [0, 0]}).stderr
+    assert float(re.search(r"sheet (\S+) mm", said)[1]) == pytest.approx(1.5, abs=0.4)
+    vasculum(*command, settings=short)
+    result = run(scene, tmp_path / "team", short | {"parallel.team_size": 2}, ranks=2)
+    assert same_result(tmp_path / "team", tmp_path / "resumed")
+    one_screen = run(scene, tmp_path / "one", short | {"aberration.method": "bubbles"})
+    assert score(result, scene)["jaccard"] > score(one_screen, scene)["jaccard"] + 0.3
+
+
+def test_weights_follow_an_uneven_skull(tmp_path):
+    scene = simulate(tmp_path, amplitude_screen_db=6)
+    with h5py.File(scene / "channels.uff") as file:
+        level = np.std(file["channel_data/data/real"][0], axis=(0, 2))
+    result = run(scene, tmp_path)
+    assert np.corrcoef(np.log(table(result, "aberration")["weight"]), np.log(level))[0, 1] > 0.8
+    assert attribute(result, "gain_db") > 0.4
+
+
+def test_ensembles_with_too_few_bubbles_find_the_screen_together(tmp_path):
+    scene = simulate(tmp_path, **SCREENED | {"bubbles": 1.5}, frames=48, tissue_db=-300)
+    chosen = {"clutter": {"ensemble_frames": 12, "rank": 0}}
+    result = run(scene, tmp_path, chosen)
+    found, truth = table(result, "localizations"), table(scene / "truth.h5", "/")
+    offsets = found["position"][:, None] - truth["position"]
+    near = np.linalg.norm(offsets, axis=2) < WAVELENGTH / 4
+    right = (near & (found["frame"][:, None] == truth["frame"])).any(axis=1)
+    assert right[found["frame"] < 12].mean() < 0.6
+    assert right[found["frame"] >= 36].mean() > 0.9
 
 
 def test_a_clear_path_is_left_alone(result):

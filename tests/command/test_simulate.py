@@ -1,11 +1,12 @@
 """The simulator's physics, and the vessel trees that it reads."""
 
 import os
+import re
 
 import h5py
 import numpy as np
 import pytest
-from program import SMALL_SCENE, refusal, run, score, simulate, table
+from program import SMALL_SCENE, refusal, run, score, simulate, table, vasculum
 
 QUIET = {"tissue_scatterers": 0, "noise_db": -200, "frames": 8, "angles_deg": [[0, 0]]}
 # A trunk that parts into branches of 20 and 10 micrometres.
@@ -92,3 +93,17 @@ def test_amplitude_modulation_keeps_only_bubbles_that_are_driven_hard(tmp_path):
     assert left(0) < 1e-5
     assert left(100) < 0.01
     assert left(1e5) > 0.05
+
+
+def test_modulated_bubbles_are_found_once_the_noise_is_as_low_as_simulate_says(tmp_path):
+    def advice(**changes):
+        settings = SMALL_SCENE | {"pulses": [0.5, 1, 0.5], "frames": 1} | changes
+        return vasculum("simulate", os.devnull, "-o", tmp_path, settings=settings).stderr
+
+    assert "cancel them too" in advice()
+    left_db = int(re.search(r"at most (-\d+) dB", advice(pressure=1e5))[1])
+    advice(pressure=1e5, frames=48, noise_db=SMALL_SCENE["noise_db"] + left_db)
+    result = run(tmp_path, tmp_path, {"beamform.firing_weights": [-1, 1, -1]})
+    figures = score(result, tmp_path)
+    assert figures["recall"] > 0.3  # the sizes far from resonance are nearly linear
+    assert figures["precision"] > 0.9

@@ -164,3 +164,37 @@ Test(das_physics, the_matched_filter_nears_the_best_possible_snr) {
     expect_near(signal_to_noise(true) / best, 1, 0.15);
     cr_expect_lt(signal_to_noise(false) / best, 0.65);
 }
+
+static double ripple_s(double x_m, double y_m) {
+    return 4e-8 * (sin(x_m / (0.7 * MM)) + cos(y_m / (0.9 * MM)));
+}
+
+/* Both ways cross the ripples halfway to the point. */
+static double complex rippled_sample(const void *context, sample_index index) {
+    echo e = *(const echo *)context;
+    const double *at_m = e.point_m, *element_m = e.acquisition->elements[index.channel].position_m;
+    e.outward_m +=
+        SOUND_SPEED * (ripple_s(at_m[0], at_m[1]) +
+                       ripple_s((at_m[0] + element_m[0]) / 2, (at_m[1] + element_m[1]) / 2));
+    return echo_sample(&e, index);
+}
+
+Test(das_physics, undoes_a_sheet_on_both_ways) {
+    g_auto(ulm_acquisition) a = square_probe(SIDE);
+    const echo e = {&a, {0.3 * MM, -0.2 * MM, 4 * MM}, 4 * MM};
+    ulm_beamform_job job = job_around(&e);
+    g_autofree ulm_sheet *sheet = g_new(ulm_sheet, 1);
+    ulm_sheet_lay_out(&a, &job.grid, 2 * MM, sheet);
+    for (size_t i = 0, row = (size_t)sheet->size[ULM_X]; i < ulm_sheet_nodes(sheet); i++) {
+        const size_t x = i % row, y = i / row;
+        sheet->delays_s[i] = ripple_s(sheet->origin_m[0] + (double)x * sheet->step_m,
+                                      sheet->origin_m[1] + (double)y * sheet->step_m);
+    }
+    g_autofree float complex *clear = beamform_formula(job, 1, echo_sample, &e);
+    g_autofree float complex *blurred = beamform_formula(job, 1, rippled_sample, &e);
+    job.sheet = sheet;
+    g_autofree float complex *undone = beamform_formula(job, 1, rippled_sample, &e);
+    cr_expect_lt(cabsf(blurred[CENTRE] / clear[CENTRE]), 0.7);
+    expect_near(cabsf(undone[CENTRE] / clear[CENTRE]), 1, 0.03);
+    expect_near(cargf(undone[CENTRE] / clear[CENTRE]), 0, 0.15);
+}

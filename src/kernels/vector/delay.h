@@ -26,7 +26,12 @@ INLINE void find_delays(const ulm_das_setup *setup, const ulm_tile *tile,
         const vec dy = positive_part(magnitude(load(tile->position[1] + v) - r.position[1]) -
                                      r.half_length[1]);
         const vec dz = load(tile->position[2] + v) - r.position[2];
-        const vec echo = load(tile->sent + v) + square_root(dx * dx + dy * dy + dz * dz);
+        vec echo = load(tile->sent + v) + square_root(dx * dx + dy * dy + dz * dz);
+        if (r.late != 0) {
+            echo += r.late;
+            for (int k = 0; k < 3; k++)
+                echo += r.slope[k] * (load(tile->position[k] + v) - tile->position[k][0]);
+        }
         const int_vec recorded = (echo >= 0) & (echo < (float)(s.n_samples - 1));
         const int_vec heard = recorded & (2 * s.f_number * dx <= dz) & (2 * s.f_number * dy <= dz);
         const vec at = where(recorded, echo);
