@@ -34,31 +34,93 @@ static void view_from_probe(const sender *s, const double at_m[3], double mean[2
     }
 }
 
-/* By Fermat's principle: the first arrival, with the screen and without. A focused wave comes from
- * all its elements at once, over which the screen has no mean. */
-static double detour_m(const sender *s, size_t wave) {
-    const ulm_acquisition *a = s->a;
-    double clear_s = INFINITY, screened_s = INFINITY;
-    for (size_t e = 0; e < a->n_elements; e++) {
-        const double time_s = s->fired_s[wave * a->n_elements + e] + s->travel_s[e];
-        clear_s = MIN(clear_s, time_s);
-        screened_s = MIN(screened_s, time_s + s->screen->elements[e].delay_s);
-    }
-    return a->waves[wave].kind != ULM_FOCUSED_WAVE && isfinite(clear_s)
-               ? (screened_s - clear_s) * a->sound_speed_m_s
-               : 0;
+static double arrival_s(const sender *s, size_t wave, size_t element, bool screened) {
+    return s->fired_s[wave * s->a->n_elements + element] + s->travel_s[element] +
+           (screened ? s->screen->elements[element].delay_s : 0);
 }
 
-/* The mean detour moves a bubble away from the aperture. One that grows with the steering moves it
- * sideways, as far as the waves' share of the focusing goes. */
+static double first_arrival_s(const sender *s, size_t wave, bool screened) {
+    double first_s = INFINITY;
+    for (size_t e = 0; e < s->a->n_elements; e++)
+        first_s = MIN(first_s, arrival_s(s, wave, e, screened));
+    return first_s;
+}
+
+enum { BINS_A_PERIOD = 4, BINS = 16 * BINS_A_PERIOD + 1, PULSE_REACH = 3 * BINS_A_PERIOD };
+
+/* The waves' sum at one place, around the time at which they would come through no screen. */
+typedef struct {
+    float complex bins[BINS];
+} wavelets;
+
+/* Late wavelets cancel one another. They are faded out, or the errors of their delays would count.
+ */
+static void add_wavelets(const sender *s, size_t wave, bool screened, double first_s,
+                         double clear_s, wavelets *sum) {
+    const double hz = s->a->center_frequency_hz, fading_periods = 2.5;
+    for (size_t e = 0; e < s->a->n_elements; e++) {
+        const double time_s = arrival_s(s, wave, e, screened);
+        const float faded = (float)((time_s - first_s) * hz / fading_periods),
+                    periods = (float)((time_s - clear_s) * hz);
+        const float at = periods * BINS_A_PERIOD + (BINS - 1) / 2.0F;
+        if (!(faded < 2 && at >= 0 && at < BINS - 1))
+            continue;
+        const float radians = (float)(2 * M_PI) * periods, share = at - (float)(int)at;
+        const float complex wavelet = expf(-faded * faded) * (cosf(radians) - I * sinf(radians));
+        sum->bins[(int)at] += (1 - share) * wavelet;
+        sum->bins[(int)at + 1] += share * wavelet;
+    }
+}
+
+/* In periods, for a pulse whose envelope has a standard deviation of one. */
+static double peak_of(const wavelets *sum) {
+    float pulse[PULSE_REACH + 1];
+    double heights[BINS];
+    int best = 1;
+    for (int i = 0; i <= PULSE_REACH; i++)
+        pulse[i] = expf(-0.5F * (float)(i * i) / (BINS_A_PERIOD * BINS_A_PERIOD));
+    for (int i = 0; i < BINS; i++) {
+        float complex value = 0;
+        for (int j = MAX(i - PULSE_REACH, 0); j <= MIN(i + PULSE_REACH, BINS - 1); j++)
+            value += pulse[abs(i - j)] * sum->bins[j];
+        heights[i] = sqrtf(ulm_power(value));
+        best = i > 1 && i < BINS - 1 && heights[i] > heights[best] ? i : best;
+    }
+    const double *h = heights + best;
+    return (best + 0.5 * (h[1] - h[-1]) / fmax(2 * h[0] - h[-1] - h[1], 1e-9)) / BINS_A_PERIOD;
+}
+
+/* Each wave's detour is that of its first arrival, by Fermat's principle. But where a strong screen
+ * folds the wavefront, the first arrival is not the loudest; so the detour of them all is returned
+ * by Huygens'. A focused wave comes from all its elements at once, over which the screen has no
+ * mean. */
+static double find_detours(const sender *s, double *detours_m) {
+    wavelets clear = {0}, screened = {0};
+
+    for (size_t w = 0; w < s->a->n_waves; w++) {
+        const double clear_s = first_arrival_s(s, w, false), first_s = first_arrival_s(s, w, true);
+        detours_m[w] = 0;
+        if (s->a->waves[w].kind == ULM_FOCUSED_WAVE || !isfinite(clear_s))
+            continue;
+        detours_m[w] = (first_s - clear_s) * s->a->sound_speed_m_s;
+        add_wavelets(s, w, false, clear_s, clear_s, &clear);
+        add_wavelets(s, w, true, first_s, clear_s, &screened);
+    }
+    return (peak_of(&screened) - peak_of(&clear)) * ulm_wavelength(s->a);
+}
+
+/* Their common detour moves a bubble away from the aperture. One that grows with the steering moves
+ * it sideways, as far as the waves' share of the focusing goes. */
 static void find_shift(const sender *s, const double at_m[3], double shift_m[3]) {
     const ulm_acquisition *a = s->a;
     const double n = (double)a->n_waves;
     double looking[2], spread[2], mean_m = 0, steering[2] = {0}, squares[2] = {0},
                                   products_m[2] = {0};
+    g_autofree double *detours_m = g_new(double, a->n_waves);
     view_from_probe(s, at_m, looking, spread);
+    shift_m[ULM_Z] = find_detours(s, detours_m) / 2;
     for (size_t w = 0; w < a->n_waves; w++) {
-        const double late_m = detour_m(s, w);
+        const double late_m = detours_m[w];
         mean_m += late_m / n;
         for (int k = ULM_X; k <= ULM_Y && a->waves[w].kind == ULM_PLANE_WAVE; k++) {
             steering[k] += a->waves[w].direction[k] / n;
@@ -66,11 +128,11 @@ static void find_shift(const sender *s, const double at_m[3], double shift_m[3])
             products_m[k] += a->waves[w].direction[k] * late_m / n;
         }
     }
-    shift_m[ULM_Z] = mean_m / 2;
+
     for (int k = ULM_X; k <= ULM_Y; k++)
         shift_m[k] = ulm_is_row_column(a)
                          ? 0
-                         : looking[k] * mean_m / 2 +
+                         : looking[k] * shift_m[ULM_Z] +
                                (products_m[k] - steering[k] * mean_m) /
                                    (spread[k] + squares[k] - ulm_square(steering[k]) + 1e-4);
 }
