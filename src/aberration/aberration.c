@@ -9,8 +9,7 @@ const char *const ulm_aberration_choices[] = {"auto", "none", "bubbles", NULL};
 enum { ARBITRARY_PLACES = 96, MOST_BUBBLES = 600, MOST_RAYS = 1 << 19, SEARCHED_RAYS = 1 << 15 };
 
 static const double worth_starting_db = 0.4, worth_repeating_db = 0.1, still_mending_db = 1;
-static const double worth_a_sheet_db =
-    0.25; /* more than the elements' delays gain: it is slow to undo */
+static const double worth_a_sheet_db = 0.1; /* over what the elements' delays gain */
 
 /* Such a point is a side lobe, or its wavefront is mixed with the other's. */
 static bool is_outshone(const GArray *points, guint index, double wavelength_m) {
@@ -161,9 +160,8 @@ static double sheet_depth_m(const judge *j, ulm_sheet *scratch) {
     return best_m;
 }
 
-static ulm_focus try_sheet(const judge *j, ulm_screen *tried) {
+static ulm_focus try_sheet(const judge *j, double depth_m, ulm_screen *tried) {
     const ulm_acquisition *a = j->job->acquisition;
-    const double depth_m = sheet_depth_m(j, &tried->sheet);
     double middle_m[3], way_m[3];
     if (isnan(depth_m))
         return (ulm_focus){0};
@@ -197,9 +195,12 @@ static bool improve(const judge *j, ulm_aberration_choice method, ulm_screen *sc
     const ulm_focus focus = has_sheet ? (ulm_focus){0} : try_elements(j, delayed, weighted);
     screen->gain_db = isnan(screen->gain_db) ? 0 : screen->gain_db;
     screen->sound_speed_m_s = has_sheet ? screen->sound_speed_m_s : focus.sound_speed_m_s;
-    /* A clear path is spared the search, as is one that the elements' delays are still mending. */
-    if (automatic && (started || focus.gain_db > 0) && focus.gain_db < still_mending_db) {
-        const ulm_focus by_region = try_sheet(j, regional);
+    /* A clear path is spared the search for a depth, but lines may hide a screen along themselves.
+     */
+    const bool looks_clear = !started && focus.gain_db <= 0;
+    if (automatic && (!looks_clear || j->n_apertures > 1) && focus.gain_db < still_mending_db) {
+        const ulm_focus by_region =
+            try_sheet(j, looks_clear ? 0 : sheet_depth_m(j, &regional->sheet), regional);
         if (adopt(screen, regional, by_region.gain_db,
                   has_sheet ? worth_repeating_db : focus.gain_db + worth_a_sheet_db)) {
             screen->sound_speed_m_s = by_region.sound_speed_m_s;
