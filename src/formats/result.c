@@ -3,7 +3,7 @@
 #include <libdeflate.h>
 #include <string.h>
 
-enum { VERSION = 1, MAPS = 3 };
+enum { VERSION = 1, MAPS = 3, RATE = MAPS /* one more, which is no part of a brick */ };
 
 #define SINGULAR_VALUES "ensembles/singular_values"
 
@@ -12,10 +12,11 @@ enum { VERSION = 1, MAPS = 3 };
 static const struct {
     const char *name, *unit;
     size_t offset, components;
-} maps[MAPS] = {
+} maps[MAPS + 1] = {
     {"maps/density", "tracks", offsetof(ulm_brick, density), 1},
     {"maps/speed", "m/s", offsetof(ulm_brick, speed_m_s), 1},
     {"maps/velocity", "m/s", offsetof(ulm_brick, velocity_m_s), 3},
+    {"maps/rate", "tracks/s", 0, 1},
 };
 
 typedef struct {
@@ -44,7 +45,8 @@ static ulm_status create_map(hid_t file, size_t map, const ulm_grid *grid, ulm_e
 
 static const ulm_column ensemble_columns[] = {
     {"ensembles/first_frame", ULM_COLUMN_INT64, 1, offsetof(ulm_ensemble_record, first_frame)},
-    {"ensembles/clutter_rank", ULM_COLUMN_INT64, 1, offsetof(ulm_ensemble_record, clutter_rank)},
+    {"ensembles/clutter_rank", ULM_COLUMN_INT64, 1, offsetof(ulm_ensemble_record, clutter_rank),
+     .optional = true},
 };
 
 static const ulm_table ensemble_table = {ensemble_columns, G_N_ELEMENTS(ensemble_columns),
@@ -57,7 +59,7 @@ static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *
     for (size_t f = 0; f < h->frames; f++) {
         if (e + 1 < h->per_ensemble + h->ensembles && e[1].first_frame == (int64_t)f)
             paused_s += (++e)->pause_s;
-        times_s[f] = paused_s + (double)f / h->frame_rate_hz;
+        times_s[f] = h->times_s ? h->times_s[f] : paused_s + (double)f / h->frame_rate_hz;
     }
     const ulm_h5_shape frames = {1, {h->frames}};
     ULM_TRY(ulm_h5_put(file, "frames/time", H5T_NATIVE_DOUBLE, frames, times_s, err));
@@ -67,6 +69,17 @@ static ulm_status put_frames(hid_t file, const ulm_result_header *h, ulm_error *
         g_array_append_vals(ULM_ARRAY(ulm_ensemble_record), h->per_ensemble, (guint)h->ensembles);
     return ulm_table_put(file, &ensemble_table, ensembles, err);
 }
+
+static const ulm_column position_columns[] = {
+    {"positions/pose", ULM_COLUMN_FLOAT64, 12, offsetof(ulm_position, pose)},
+    {"positions/span", ULM_COLUMN_FLOAT64, 6, offsetof(ulm_position, span_m), "m"},
+    {"positions/seconds", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_position, seconds), "s"},
+    {"positions/error", ULM_COLUMN_FLOAT64, 1, offsetof(ulm_position, error_m), "m"},
+    {"positions/first_frame", ULM_COLUMN_INT64, 1, offsetof(ulm_position, first_frame)},
+};
+
+static const ulm_table position_table = {position_columns, G_N_ELEMENTS(position_columns),
+                                         sizeof(ulm_position)};
 
 static size_t frames_in(const ulm_result_header *h, size_t e) {
     return (e + 1 < h->ensembles ? (size_t)h->per_ensemble[e + 1].first_frame : h->frames) -
@@ -157,7 +170,8 @@ static ulm_status put_performance(hid_t file, const ulm_result_header *h, ulm_er
                               err);
 }
 
-ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *h, ulm_error *err) {
+ulm_status ulm_result_lay_out(hid_t file, const void *header, ulm_error *err) {
+    const ulm_result_header *h = header;
     ULM_TRY(ulm_h5_set_version(file, VERSION, err));
     ULM_TRY(ulm_table_create(file, &ulm_point_table, h->points, err));
     ULM_TRY(ulm_table_create(file, &ulm_track_table, h->track_rows, err));
@@ -166,7 +180,12 @@ ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *h, ulm_error 
     ULM_TRY(ulm_h5_set_numbers(file, "maps", "step", 3, h->map_grid.step_m, err));
     for (size_t map = 0; map < MAPS; map++)
         ULM_TRY(create_map(file, map, &h->map_grid, err));
-    return ULM_OK;
+    if (h->n_positions == 0)
+        return ULM_OK;
+    g_autoptr(GArray) positions =
+        g_array_append_vals(ULM_ARRAY(ulm_position), h->positions, (guint)h->n_positions);
+    ULM_TRY(ulm_table_put(file, &position_table, positions, err));
+    return create_map(file, RATE, &h->map_grid, err);
 }
 
 ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *err) {
@@ -213,11 +232,12 @@ void ulm_brick_packer_free(ulm_brick_packer *packer) {
     libdeflate_free_compressor(packer);
 }
 
-void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, GArray *packed) {
+void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, const float *rates_hz,
+                    GArray *packed) {
     char deflated[sizeof *brick]; /* larger than any one map's worst case */
-    for (uint32_t map = 0; map < MAPS; map++) {
+    for (uint32_t map = 0; map < MAPS + (rates_hz != NULL); map++) {
         const size_t bytes = libdeflate_zlib_compress(
-            packer, (const char *)brick + maps[map].offset,
+            packer, map == RATE ? (const char *)rates_hz : (const char *)brick + maps[map].offset,
             ULM_BRICK_VOXELS * maps[map].components * sizeof(float), deflated, sizeof deflated);
         const chunk_header header = {
             {brick->low[0], brick->low[1], brick->low[2]}, map, (uint32_t)bytes};
@@ -227,8 +247,9 @@ void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, GArray *pa
 }
 
 ulm_status ulm_result_put_bricks(hid_t file, const GArray *packed, ulm_error *err) {
-    ulm_h5 datasets[MAPS];
-    for (size_t map = 0; map < MAPS; map++)
+    const size_t count = MAPS + ulm_h5_has(file, maps[RATE].name);
+    ulm_h5 datasets[MAPS + 1] = {0};
+    for (size_t map = 0; map < count; map++)
         datasets[map] = H5Dopen2(file, maps[map].name, H5P_DEFAULT);
     ulm_status status = ULM_OK;
     chunk_header header;
@@ -240,7 +261,7 @@ ulm_status ulm_result_put_bricks(hid_t file, const GArray *packed, ulm_error *er
                                                header.bytes, packed->data + at + sizeof header),
                                 err);
     }
-    for (size_t map = 0; map < MAPS; map++)
+    for (size_t map = 0; map < count; map++)
         status = ulm_h5_finish(&datasets[map], status, err);
     return status;
 }
@@ -260,14 +281,18 @@ char *ulm_result_describe(hid_t file) {
     const ulm_h5_shape size = ulm_h5_shape_of(file, maps[0].name);
     g_autofree char *version = ulm_h5_text(file, "vasculum_version");
     g_autofree char *created = ulm_h5_text(file, "created");
+    const size_t count_joined = ulm_table_rows(file, &position_table);
+    g_autofree char *joined = count_joined
+                                  ? g_strdup_printf("  stitched from %zu positions\n", count_joined)
+                                  : g_strdup("");
     return g_strdup_printf("  result of vasculum %s, made %s\n"
                            "  frames: %zu\n  localizations: %zu\n  tracks: %.0f, with %zu rows\n"
-                           "  maps: %zu x %zu x %zu voxels (x, y, z) of %.4g um\n",
+                           "  maps: %zu x %zu x %zu voxels (x, y, z) of %.4g um\n%s",
                            version ? version : "?", created ? created : "?",
                            (size_t)ulm_h5_shape_of(file, "frames/time").size[0],
                            ulm_table_rows(file, &ulm_point_table), count,
                            ulm_table_rows(file, &ulm_track_table), (size_t)size.size[2],
-                           (size_t)size.size[1], (size_t)size.size[0], step_m[0] * 1e6);
+                           (size_t)size.size[1], (size_t)size.size[0], step_m[0] * 1e6, joined);
 }
 
 static void *keep(ulm_stored_result *r, void *block) {
@@ -309,7 +334,8 @@ static ulm_status read_if_stored(hid_t file, const ulm_table *table, GArray *row
 static ulm_status read_frames(ulm_stored_result *r, ulm_error *err) {
     ulm_result_header *h = &r->header;
     g_autoptr(GArray) ensembles = ULM_ARRAY(ulm_ensemble_record);
-    ULM_TRY(read_if_stored(r->file, &ensemble_table, ensembles, err));
+    if (ulm_h5_has(r->file, ensemble_columns[0].name))
+        ULM_TRY(ulm_table_read(r->file, &ensemble_table, ensembles, err));
     ULM_TRY(read_if_stored(r->file, &ulm_motion_table, h->motion, err));
     if (ulm_h5_has(r->file, "frames/time"))
         ULM_TRY(ulm_h5_read_all(r->file, "frames/time", 1 << 28, &r->times_s, err));
@@ -346,6 +372,21 @@ static ulm_status read_screen(ulm_stored_result *r, ulm_error *err) {
     return ULM_OK;
 }
 
+static ulm_status read_positions(ulm_stored_result *r, ulm_error *err) {
+    g_autoptr(GArray) positions = ULM_ARRAY(ulm_position);
+    ULM_TRY(read_if_stored(r->file, &position_table, positions, err));
+    for (guint i = 0; i < positions->len; i++) {
+        const ulm_position *p = &g_array_index(positions, ulm_position, i);
+        bool sound = ulm_affine_invert(&p->pose, &(ulm_affine){0}) && p->seconds >= 0;
+        ULM_EACH_AXIS (k)
+            sound &= p->span_m[k][0] <= p->span_m[k][1] && p->span_m[k][1] - p->span_m[k][0] < 1e3;
+        if (!sound)
+            return ulm_refuse(err, "row %u of /positions is damaged", i);
+    }
+    r->header.positions = keep(r, g_array_steal(positions, &r->header.n_positions));
+    return ULM_OK;
+}
+
 static ulm_status read_parts(ulm_stored_result *r, ulm_error *err) {
     ulm_result_header *h = &r->header;
     ULM_TRY(read_grid(r->file, "maps", maps[0].name, &h->map_grid, err));
@@ -367,6 +408,7 @@ static ulm_status read_parts(ulm_stored_result *r, ulm_error *err) {
     r->created = text_of(r, "created");
     ULM_TRY(read_frames(r, err));
     ULM_TRY(read_screen(r, err));
+    ULM_TRY(read_positions(r, err));
     ulm_column columns[ULM_STAGES];
     for (ulm_stage stage = 0; stage < ULM_STAGES; stage++)
         columns[stage] = stage_column(stage, keep(r, stage_dataset(stage)));

@@ -1,6 +1,7 @@
 /* result.h5, which is laid out first and then filled piece by piece. */
 #pragma once
 #include "base/acquisition.h"
+#include "base/affine.h"
 #include "base/brick.h"
 #include "base/geometry.h"
 #include "base/progress.h"
@@ -18,6 +19,15 @@ typedef struct {
     double peak_bytes;
 } ulm_rank_record;
 
+/** One probe position of a stitched result. */
+typedef struct {
+    ulm_affine pose;     /* from its own coordinates to the result's */
+    double span_m[3][2]; /* of its map, in its own */
+    double seconds;      /* of used frames */
+    double error_m;      /* of the pose; NaN if that was given */
+    int64_t first_frame;
+} ulm_position;
+
 typedef struct {
     ulm_grid map_grid;
     size_t frames, points, tracks, track_rows;
@@ -33,13 +43,16 @@ typedef struct {
     const double *psf_width_m; /* three, at half its height; 0 if none was measured */
     const ulm_screen *screen;
     const ulm_acquisition *acquisition; /* if the screen has any elements */
+    const double *times_s;              /* if NULL, they follow from the rate and the pauses */
+    size_t n_positions;                 /* 0 unless it was stitched */
+    const ulm_position *positions;
 } ulm_result_header;
 
 /** Over the ranks. */
 double ulm_mean_seconds(const ulm_result_header *header, ulm_stage stage);
 
-/** Creates the tables and maps, all still to be filled. */
-ulm_status ulm_result_lay_out(hid_t file, const ulm_result_header *header, ulm_error *err);
+/** Creates the tables and maps of a ulm_result_header, all still to be filled. */
+ulm_status ulm_result_lay_out(hid_t file, const void *header, ulm_error *err);
 
 /** Writes the rest of the header, which may have changed since. */
 ulm_status ulm_result_sign(hid_t file, const ulm_result_header *header, ulm_error *err);
@@ -50,12 +63,14 @@ extern const char *const ulm_image_names[ULM_IMAGES];
 ulm_status ulm_result_put_images(hid_t file, const ulm_grid *grid, float *const images[ULM_IMAGES],
                                  ulm_error *err);
 
-/** Appends a brick to `packed`, compressed as the file stores it. */
+/** Appends a brick to `packed`, compressed as the file stores it. Only a result with positions has
+ *  rates; else they are NULL. */
 typedef struct libdeflate_compressor ulm_brick_packer;
 ulm_brick_packer *ulm_brick_packer_new(void);
 void ulm_brick_packer_free(ulm_brick_packer *packer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ulm_brick_packer, ulm_brick_packer_free)
-void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, GArray *packed);
+void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, const float *rates_hz,
+                    GArray *packed);
 
 /** Stores any number of packed bricks. */
 ulm_status ulm_result_put_bricks(hid_t file, const GArray *packed, ulm_error *err);

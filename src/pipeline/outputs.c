@@ -1,12 +1,9 @@
-/* Every rank writes its ensembles' rows of the tables, and compresses its bricks of the maps. Rank
- * 0 stores those, a few at a time. */
+/* A run's result. Every rank writes its ensembles' rows of the tables. */
 #include "base/files.h"
-#include "base/memory.h"
 #include "pipeline/phases.h"
+#include "pipeline/result_writer.h"
 #include "report/report.h"
 #include "storage/frames_file.h"
-
-enum { BYTES_PER_ROUND = 32 << 20 }; /* from all ranks together */
 
 typedef struct {
     ulm_running *run;
@@ -25,10 +22,6 @@ static ulm_saved_counts total_before(const outputs *o, size_t end) {
         total.track_rows += c->track_rows;
     }
     return total;
-}
-
-static ulm_status lay_out(hid_t file, const void *header, ulm_error *err) {
-    return ulm_result_lay_out(file, header, err);
 }
 
 static ulm_status copy_rows(const outputs *o, hid_t file, ulm_error *err) {
@@ -69,37 +62,6 @@ static ulm_status write_images(const ulm_running *run, hid_t file, ulm_error *er
     return ulm_result_put_images(file, &study->imaging.grid, images, err);
 }
 
-/* Stops early after the last brick. */
-static ulm_status pack_bricks(const outputs *o, guint bytes, GArray *packed, ulm_error *err) {
-    g_autoptr(ulm_brick_packer) packer = ulm_brick_packer_new();
-    g_autofree ulm_brick *brick = g_new(ulm_brick, 1);
-    for (bool found = true; packed->len < bytes;) {
-        ULM_TRY(ulm_map_next_brick(o->map, brick, &found, err));
-        if (!found)
-            break;
-        ulm_brick_pack(packer, brick, packed);
-        ulm_projections_add(o->projections, brick);
-    }
-    return ULM_OK;
-}
-
-/* Only rank 0 has a file. */
-static ulm_status write_maps(const outputs *o, hid_t file, ulm_error *err) {
-    MPI_Comm world = o->run->world;
-    const guint my_bytes = MAX(BYTES_PER_ROUND / (guint)ulm_ranks(world), 1);
-    g_autoptr(GArray) packed = ULM_ARRAY(char);
-    for (double unfinished = 1; unfinished > 0; ulm_sum(world, &unfinished, 1)) {
-        ULM_TRY(ulm_agree(world, pack_bricks(o, my_bytes, g_array_set_size(packed, 0), err), err));
-        unfinished = packed->len >= my_bytes;
-        ulm_gather(world, packed);
-        ULM_SPEND_ON(ULM_STORING);
-        ULM_TRY(
-            ulm_agree(world, file >= 0 ? ulm_result_put_bricks(file, packed, err) : ULM_OK, err));
-    }
-    ulm_projections_sum(o->projections, world);
-    return ULM_OK;
-}
-
 /* Ranks hold consecutive ensembles, so their frames arrive in order. */
 static ulm_status gather_frames(const outputs *o, ulm_error *err) {
     const ulm_study *study = o->run->study;
@@ -126,23 +88,15 @@ static ulm_status gather_frames(const outputs *o, ulm_error *err) {
     return ULM_OK;
 }
 
-static ulm_status sign(const outputs *o, hid_t file, ulm_error *err) {
-    ulm_running *run = o->run;
-    ulm_lap(&run->timer, ULM_STAGE_WRITE);
-    g_array_append_vals(o->header->records, &(ulm_rank_record){run->timer, ulm_peak_bytes()}, 1);
-    ulm_gather(run->world, o->header->records);
-    return ulm_agree(run->world, file >= 0 ? ulm_result_sign(file, o->header, err) : ULM_OK, err);
-}
-
 static ulm_status fill(const outputs *o, ulm_frames_file *file, ulm_error *err) {
     MPI_Comm world = o->run->world;
     ULM_TRY(ulm_agree(world, copy_rows(o, file->file, err), err));
     ULM_TRY(ulm_frames_file_leave_to_rank_zero(file, err));
     ULM_TRY(
         ulm_agree(world, file->file >= 0 ? write_images(o->run, file->file, err) : ULM_OK, err));
-    ULM_TRY(write_maps(o, file->file, err));
+    ULM_TRY(ulm_write_maps(world, o->map, NULL, file->file, o->projections, err));
     ULM_TRY(gather_frames(o, err));
-    return sign(o, file->file, err);
+    return ulm_write_header(world, &o->run->timer, o->header, file->file, err);
 }
 
 static ulm_status write_settings(const outputs *o, const char *folder, ulm_error *err) {
@@ -165,7 +119,8 @@ ulm_status ulm_write_outputs(ulm_running *run, const ulm_saved_counts *counts, u
     header->track_rows = (size_t)total.track_rows;
     g_autofree char *path = g_build_filename(folder, "result.h5", NULL);
     ulm_frames_file file;
-    ulm_status status = ulm_frames_file_open(run->world, path, lay_out, header, &file, err);
+    ulm_status status =
+        ulm_frames_file_open(run->world, path, ulm_result_lay_out, header, &file, err);
     if (status == ULM_OK)
         status = ulm_error_at(fill(&o, &file, err), path, err);
     ULM_TRY(ulm_frames_file_close(&file, status, err));
