@@ -55,7 +55,8 @@ typedef enum {
     ULM_EXPORT,
     ULM_TRAINING,
     ULM_ANALYSIS,
-    ULM_SENSITIVITY
+    ULM_SENSITIVITY,
+    ULM_STITCHING
 } ulm_settings_kind;
 typedef struct ulm_settings ulm_settings;
 
@@ -104,6 +105,12 @@ ULM_API ulm_status ulm_analyze(MPI_Comm comm, const char *result_path, const ulm
 ULM_API ulm_status ulm_sensitivity(MPI_Comm comm, const char *path, const char *truth_path,
                                    const ulm_settings *settings, const char *folder,
                                    const ulm_listener *listener, ulm_error *err);
+
+/** Joins a NULL-ended list of results, or of runs' folders, in the first one's coordinates: writes
+ *  `folder`/result.h5, poses.csv and report.html. */
+ULM_API ulm_status ulm_stitch(MPI_Comm comm, const char *const *result_paths,
+                              const ulm_settings *settings, const char *folder,
+                              const ulm_listener *listener, ulm_error *err);
 
 /* Without files -------------------------------------------------------------------------------- */
 

@@ -11,6 +11,7 @@
 #include "readers/stated.h"
 #include "settings/table.h"
 #include "simulate/scene.h"
+#include "stitch/options.h"
 #include "track/link.h"
 #include "train/trainer.h"
 
@@ -61,6 +62,7 @@ struct ulm_settings {
         ulm_training training;
         ulm_analysis_options analysis;
         ulm_sensitivity_options sensitivity;
+        ulm_stitch_options stitch;
     };
 };
 

@@ -18,6 +18,7 @@ from program import ROOT, run, score, vasculum
         ("train", "network"),
         ("analyze", "analysis"),
         ("sensitivity", "sensitivity"),
+        ("stitch", "stitch"),
     ],
 )
 def test_key_tables_are_the_programs_own(command, page):
