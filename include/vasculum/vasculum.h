@@ -56,7 +56,8 @@ typedef enum {
     ULM_TRAINING,
     ULM_ANALYSIS,
     ULM_SENSITIVITY,
-    ULM_STITCHING
+    ULM_STITCHING,
+    ULM_SWEEP
 } ulm_settings_kind;
 typedef struct ulm_settings ulm_settings;
 
@@ -111,6 +112,11 @@ ULM_API ulm_status ulm_sensitivity(MPI_Comm comm, const char *path, const char *
 ULM_API ulm_status ulm_stitch(MPI_Comm comm, const char *const *result_paths,
                               const ulm_settings *settings, const char *folder,
                               const ulm_listener *listener, ulm_error *err);
+
+/** Finds the poses of a freehand sweep's 2D frames: writes `folder`/sweep.h5, volume.nii.gz,
+ *  poses.csv and path.png. */
+ULM_API ulm_status ulm_sweep(MPI_Comm comm, const ulm_settings *settings, const char *folder,
+                             const ulm_listener *listener, ulm_error *err);
 
 /* Without files -------------------------------------------------------------------------------- */
 

@@ -3,31 +3,6 @@
 #include "export/output.h"
 #include "export/planes.h"
 
-static ulm_nifti1_header header_of(const ulm_planes *planes) {
-    enum { VECTOR = 1007, MILLIMETRES = 2, SCANNER = 1 };
-    const ulm_quantity *q = planes->quantity;
-    const bool vector = q->components > 1;
-    ulm_nifti1_header h = {.header_bytes = 348,
-                           .dim = {vector ? 5 : 3, 1, 1, 1, 1, (int16_t)q->components, 1, 1},
-                           .intent_code = vector ? VECTOR : 0,
-                           .datatype = ULM_NIFTI_FLOAT32,
-                           .bits = 32,
-                           .pixdim = {1, 1, 1, 1, 1, 1, 1, 1},
-                           .data_offset = sizeof h,
-                           .slope = 1,
-                           .units = MILLIMETRES,
-                           .qform_code = SCANNER,
-                           .sform_code = SCANNER,
-                           .magic = "n+1"};
-    g_snprintf(h.description, sizeof h.description, "vasculum: %s, in %s", q->name, q->unit);
-    ULM_EACH_AXIS (k) {
-        h.dim[k + 1] = (int16_t)planes->grid.size[k];
-        h.pixdim[k + 1] = h.rows[k][k] = (float)(planes->grid.step_m[k] * 1e3);
-        h.offset[k] = h.rows[k][3] = (float)(planes->grid.origin_m[k] * 1e3);
-    }
-    return h;
-}
-
 typedef struct {
     ulm_deflater *deflater;
     FILE *file;
@@ -40,7 +15,9 @@ static void write_plane(void *context, const float *plane, size_t bytes) {
 
 static ulm_status fill(FILE *file, const void *context, ulm_error *err) {
     const ulm_planes *planes = context;
-    const ulm_nifti1_header header = header_of(planes);
+    const ulm_quantity *q = planes->quantity;
+    g_autofree char *description = g_strdup_printf("vasculum: %s, in %s", q->name, q->unit);
+    const ulm_nifti1_header header = ulm_nifti_header(&planes->grid, q->components, description);
     g_auto(ulm_deflater) deflater = ulm_deflater_new(true);
     ulm_write_deflated(&deflater, &header, sizeof header, file);
     for (int c = 0; c < (int)planes->quantity->components; c++)

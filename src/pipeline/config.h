@@ -12,6 +12,7 @@
 #include "settings/table.h"
 #include "simulate/scene.h"
 #include "stitch/options.h"
+#include "sweep/options.h"
 #include "track/link.h"
 #include "train/trainer.h"
 
@@ -52,6 +53,11 @@ static inline bool ulm_is_array_task(const ulm_config *config) {
 /** For the jobs that take every ensemble. */
 ulm_status ulm_expect_whole_study(const ulm_config *config, ulm_error *err);
 
+typedef struct {
+    ulm_config reading; /* of which only the keys for reading and beamforming are set */
+    ulm_sweep_options options;
+} ulm_sweep_config;
+
 struct ulm_settings {
     ulm_settings_kind kind;
     char *source; /* the file and overrides that it came from */
@@ -63,6 +69,7 @@ struct ulm_settings {
         ulm_analysis_options analysis;
         ulm_sensitivity_options sensitivity;
         ulm_stitch_options stitch;
+        ulm_sweep_config sweep;
     };
 };
 

@@ -1,5 +1,5 @@
 /* The public calls that start the library and load settings. */
-#include "pipeline/config.h"
+#include "pipeline/sweep.h"
 
 #include <cblas.h>
 #include <hdf5.h>
@@ -43,7 +43,7 @@ void ulm_stop(void) {
 static const ulm_param_table *table_of(ulm_settings_kind kind) {
     return (const ulm_param_table *[]){
         &ulm_config_table,   &ulm_scene_table,       &ulm_export_table, &ulm_training_table,
-        &ulm_analysis_table, &ulm_sensitivity_table, &ulm_stitch_table}[kind];
+        &ulm_analysis_table, &ulm_sensitivity_table, &ulm_stitch_table, ulm_sweep_table()}[kind];
 }
 
 ulm_status ulm_settings_load(MPI_Comm comm, ulm_settings_kind kind, const char *path,
@@ -83,5 +83,5 @@ ulm_status ulm_settings_expect(const ulm_settings *settings, ulm_settings_kind k
     return ulm_refuse(err, "this job needs settings of the kind %s",
                       (const char *[]){"ULM_CONFIGURATION", "ULM_SCENE", "ULM_EXPORT",
                                        "ULM_TRAINING", "ULM_ANALYSIS", "ULM_SENSITIVITY",
-                                       "ULM_STITCHING"}[kind]);
+                                       "ULM_STITCHING", "ULM_SWEEP"}[kind]);
 }

@@ -5,6 +5,8 @@
 #include "compare/maps.h"
 #include "formats/result.h"
 #include "formats/truth.h"
+#include "sweep/files.h"
+#include "sweep/score.h"
 
 #include <math.h>
 
@@ -115,7 +117,10 @@ ulm_status ulm_score(const char *result_path, const char *truth_path, char **jso
     g_autofree char *path = ulm_result_path(result_path), *other = ulm_result_path(truth_path);
     g_autoptr(json_t) all = json_object();
     g_auto(ulm_h5) file = H5I_INVALID_HID;
+    g_autofree char *sweep = ulm_sweep_file(result_path);
     *json = NULL;
+    if (sweep)
+        return ulm_score_sweep(sweep, truth_path, json, err);
     ULM_TRY(ulm_h5_open(other, &file, err));
     ULM_TRY((ulm_h5_has(file, "tracks") ? against_result : against_truth)(path, other, all, err));
     *json = json_dumps(all, JSON_INDENT(2) | JSON_REAL_PRECISION(6));

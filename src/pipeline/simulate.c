@@ -5,6 +5,7 @@
 #include "formats/truth.h"
 #include "formats/uff_write.h"
 #include "pipeline/plan.h"
+#include "pipeline/sweep.h"
 #include "simulate/flow.h"
 #include "simulate/simulator.h"
 #include "simulate/tree.h"
@@ -86,6 +87,10 @@ ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *settings, const char 
     listener = ulm_listener_of(comm, listener);
     ULM_TRY(ulm_settings_expect(settings, ULM_SCENE, err));
     const ulm_scene *scene = &settings->scene;
+    if (scene->sweep.course != ULM_NO_SWEEP)
+        return ulm_agree(
+            comm, ulm_rank(comm) == 0 ? ulm_simulate_sweep(scene, folder, listener, err) : ULM_OK,
+            err);
     ULM_TRY(ulm_scene_check(scene, err));
     g_auto(ulm_scanner) scanner = ulm_scanner_new(scene);
     ULM_TRY(check_size(comm, &scanner, err));

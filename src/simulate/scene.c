@@ -121,6 +121,7 @@ static const ulm_param params[] = {
              "radii, in micrometres, grow only to keep speeds under the upper `peak_speed`."},
     {AT("seed", seed, ULM_INTEGER), .preset = "1", .min = 0, .max = INT_MAX,
      .help = "The same seed gives the same files, on any number of ranks."},
+    ULM_SWEEP_SCENE_PARAMS(offsetof(ulm_scene, sweep)),
 };
 
 const ulm_param_table ulm_scene_table = {params, G_N_ELEMENTS(params), sizeof(ulm_scene)};

@@ -3,6 +3,7 @@
 #include "base/acquisition.h"
 #include "base/error.h"
 #include "settings/table.h"
+#include "sweep/scene.h"
 
 typedef enum { ULM_MATRIX_PROBE, ULM_ROW_COLUMN_PROBE, ULM_LINEAR_PROBE } ulm_probe_kind;
 
@@ -36,6 +37,7 @@ typedef struct {
     double pressure_pa;
     char **tree_path;
     int seed;
+    ulm_sweep_scene sweep;
 } ulm_scene;
 
 extern const ulm_param_table ulm_scene_table;

@@ -25,8 +25,8 @@ G_STATIC_ASSERT(sizeof(nifti2_header) == NIFTI2_BYTES);
     X(4, int16_t)                                                                                  \
     X(8, int32_t)                                                                                  \
     X(16, float)                                                                                   \
-    X(64, double) X(256, int8_t) X(512, uint16_t) X(768, uint32_t) X(1024, int64_t)                \
-        X(1280, uint64_t)
+    X(64, double)                                                                                  \
+    X(256, int8_t) X(512, uint16_t) X(768, uint32_t) X(1024, int64_t) X(1280, uint64_t)
 
 /* 0 for a type that is not one real number. */
 static size_t bytes_of(int datatype) {
@@ -187,4 +187,29 @@ ulm_status ulm_nifti_check(ulm_nifti *image, ulm_error *err) {
     gzread(image->file, &value, 1);
     gzerror(image->file, &code);
     return code == Z_OK ? ULM_OK : damaged(err);
+}
+
+ulm_nifti1_header ulm_nifti_header(const ulm_grid *grid, size_t components,
+                                   const char *description) {
+    enum { VECTOR = 1007, MILLIMETRES = 2, SCANNER = 1 };
+    const bool vector = components > 1;
+    ulm_nifti1_header h = {.header_bytes = 348,
+                           .dim = {vector ? 5 : 3, 1, 1, 1, 1, (int16_t)components, 1, 1},
+                           .intent_code = vector ? VECTOR : 0,
+                           .datatype = ULM_NIFTI_FLOAT32,
+                           .bits = 32,
+                           .pixdim = {1, 1, 1, 1, 1, 1, 1, 1},
+                           .data_offset = sizeof h,
+                           .slope = 1,
+                           .units = MILLIMETRES,
+                           .qform_code = SCANNER,
+                           .sform_code = SCANNER,
+                           .magic = "n+1"};
+    g_strlcpy(h.description, description, sizeof h.description);
+    ULM_EACH_AXIS (k) {
+        h.dim[k + 1] = (int16_t)grid->size[k];
+        h.pixdim[k + 1] = h.rows[k][k] = (float)(grid->step_m[k] * 1e3);
+        h.offset[k] = h.rows[k][3] = (float)(grid->origin_m[k] * 1e3);
+    }
+    return h;
 }

@@ -21,6 +21,10 @@ typedef struct __attribute__((packed)) {
 } ulm_nifti1_header;
 G_STATIC_ASSERT(sizeof(ulm_nifti1_header) == 352 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
+/** For writing floats, in millimetres. */
+ulm_nifti1_header ulm_nifti_header(const ulm_grid *grid, size_t components,
+                                   const char *description);
+
 /** One volume. Messages do not name its file. */
 typedef struct {
     int size[3];
