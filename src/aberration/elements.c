@@ -58,6 +58,31 @@ static double fit_weights(const ulm_fitter *f, size_t taught, const ulm_screen *
     return 10 * log10(weighted / plain);
 }
 
+/* A skull dims the tissue's echoes too. Neighbouring bubbles' fringes, or points that are no
+ * bubbles, do not. */
+static bool tissue_agrees(const ulm_aperture *p, const ulm_wavefronts *from,
+                          const double *weights) {
+    double n = 1e-9, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    for (size_t i = 0; i < p->count; i++) {
+        double power = 0;
+        for (size_t b = 0; b < from->bubbles->len; b++) {
+            const double complex tissue =
+                from->heard[b * from->screen->count + p->elements[i]].tissue;
+            power += creal(tissue * conj(tissue));
+        }
+        if (power == 0 || from->screen->elements[p->elements[i]].weight != 1)
+            continue;
+        const double level = log(power), weight = log(weights[i]);
+        n++;
+        x += level;
+        y += weight;
+        xx += level * level;
+        xy += level * weight;
+        yy += weight * weight;
+    }
+    return n * xy - x * y > 0.6 * sqrt((n * xx - x * x) * (n * yy - y * y));
+}
+
 ulm_focus ulm_fit_elements(const ulm_aperture *p, const ulm_wavefronts *from,
                            ulm_screen_entry *changes) {
     const ulm_acquisition *a = p->acquisition;
@@ -65,7 +90,8 @@ ulm_focus ulm_fit_elements(const ulm_aperture *p, const ulm_wavefronts *from,
     g_autofree double *weights = g_new(double, p->count);
     const size_t taught = f.taught;
     ulm_focus focus = ulm_finish_fit(&f, a, fit_elements(&f));
-    focus.weights_gain_db = fit_weights(&f, taught, from->screen, weights);
+    const double gain_db = fit_weights(&f, taught, from->screen, weights);
+    focus.weights_gain_db = tissue_agrees(p, from, weights) ? gain_db : 0;
     for (size_t i = 0; i < p->count; i++)
         changes[p->elements[i]] = (ulm_screen_entry){
             focus.gain_db > 0 ? -f.phases[i] / (2 * M_PI * a->center_frequency_hz) : 0, weights[i]};

@@ -54,6 +54,17 @@ static void take_over(ulm_fitter *f, float *undone) {
     ulm_step_towards(f, left, true);
 }
 
+/* A sheet's curvature is hard to tell from a wrong sound speed, which would not be undone. So in
+ * the end the sheet takes it all. */
+static void absorb_bulge(ulm_fitter *f) {
+    g_autofree double *step = g_new0(double, f->nodes->count + 1);
+    step[f->nodes->count] = -f->phases[f->nodes->count];
+    ulm_advance_fit(f, step);
+    f->holds_bulge = true;
+    for (int i = 0; i < 3; i++)
+        ulm_step_by_bubbles(f, true);
+}
+
 ulm_focus ulm_fit_sheet(const ulm_aperture *apertures, const ulm_wavefronts *from,
                         ulm_sheet *sheet) {
     const ulm_acquisition *a = apertures->acquisition;
@@ -72,9 +83,9 @@ ulm_focus ulm_fit_sheet(const ulm_aperture *apertures, const ulm_wavefronts *fro
     }
     const double gain_db = ulm_gain_over(&f, before);
     f.taught = f.wavefronts;
-    for (int i = 0; i < 2; i++)
-        ulm_step_by_bubbles(&f, true);
     const ulm_focus focus = ulm_finish_fit(&f, a, gain_db);
+    absorb_bulge(&f);
+    ulm_finish_fit(&f, a, gain_db);
     for (size_t i = 0; i < nodes.count; i++)
         sheet->delays_s[i] = -f.phases[i] / (2 * M_PI * a->center_frequency_hz);
     return focus;

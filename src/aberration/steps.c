@@ -160,7 +160,7 @@ void ulm_step_towards(ulm_fitter *f, double *left, bool with_screen) {
         f->stiffness[l] = supple;
     f->equations = ULM_BY_BUBBLES;
     for (size_t i = 0; i <= n; i++)
-        scales[i] = i == n || with_screen ? 1 / (scales[i] + 24 * supple) : 0;
+        scales[i] = (i == n ? !f->holds_bulge : with_screen) ? 1 / (scales[i] + 24 * supple) : 0;
     solve_and_advance(f, scales, left, 30);
 }
 

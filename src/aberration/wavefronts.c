@@ -184,8 +184,10 @@ ulm_focus ulm_finish_fit(const ulm_fitter *f, const ulm_acquisition *a, double g
     for (size_t i = 0; i < n; i++) { /* muted elements count, as their neighbours speak for them */
         counted[i] = coverage[i] > 0.01 * most || coverage[i] == 0;
         for (int k = ULM_X; k <= ULM_Y && f->crossings; k++)
-            counted[i] &= fabs(2 * f->nodes->positions_m[i][k] - span_m[k][0] - span_m[k][1]) <=
-                          span_m[k][1] - span_m[k][0] + 2.5 * ulm_wavelength(a);
+            counted[i] &=
+                fabs(2 * f->nodes->positions_m[i][k] - span_m[k][0] - span_m[k][1]) <=
+                span_m[k][1] - span_m[k][0] +
+                    1.25 * ulm_distance(f->nodes->positions_m[0], f->nodes->positions_m[1]);
     }
     ulm_aperture_level(f->nodes, counted, f->phases);
     /* An echo from the same time, at the true speed, has a wavefront flatter by its square. */

@@ -25,6 +25,7 @@ typedef struct {
     double *stiffness;             /* per link */
     const ulm_aperture *apertures; /* that the wavefronts come from, in turn */
     size_t n_apertures;
+    bool holds_bulge;
     float *likeness; /* per wavefront: the product of neighbours' echoes, over that expected */
     enum { ULM_BY_LINKS, ULM_BY_BUBBLES, ULM_BY_SLOPES } equations;
 } ulm_fitter;
