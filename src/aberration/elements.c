@@ -87,7 +87,7 @@ ulm_focus ulm_fit_elements(const ulm_aperture *p, const ulm_wavefronts *from,
                            ulm_screen_entry *changes) {
     const ulm_acquisition *a = p->acquisition;
     g_auto(ulm_fitter) f = ulm_fitter_new(p, p, 1, from);
-    g_autofree double *weights = g_new(double, p->count);
+    g_autofree double *weights = g_new0(double, p->count);
     const size_t taught = f.taught;
     ulm_focus focus = ulm_finish_fit(&f, a, fit_elements(&f));
     const double gain_db = fit_weights(&f, taught, from->screen, weights);

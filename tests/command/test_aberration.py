@@ -6,9 +6,20 @@ import h5py
 import numpy as np
 import pytest
 from program import RF, ROW_COLUMN, WAVELENGTH, run, same_result, score, simulate, table, vasculum
+from scipy.spatial import KDTree
 
 SCREENED = {"elements": 16, "aberration": 2.5e-8, "bubbles": 4, "seed": 2}
 SCREENED["region"] = [[-0.0012, 0.0012], [-0.0012, 0.0012], [0.0055, 0.008]]
+
+
+def distortion(result, scene):
+    """The tracks' median miss in wavelengths, but for the shift that a screen's tilt gives all."""
+    found, true = (
+        np.column_stack([rows["position"] / WAVELENGTH, 1000 * rows["frame"]])
+        for rows in (table(result, "tracks"), table(scene / "truth.h5", "/"))
+    )
+    misses = found - true[KDTree(true).query(found)[1]]
+    return np.median(np.linalg.norm(misses - np.median(misses, axis=0), axis=1))
 
 
 def attribute(result, name):
@@ -64,7 +75,7 @@ def test_a_screen_below_the_probe_is_found_at_its_depth_on_any_ranks(tmp_path):
     result = run(scene, tmp_path / "team", short | {"parallel.team_size": 2}, ranks=2)
     assert same_result(tmp_path / "team", tmp_path / "resumed")
     one_screen = run(scene, tmp_path / "one", short | {"aberration.method": "bubbles"})
-    assert score(result, scene)["jaccard"] > score(one_screen, scene)["jaccard"] + 0.3
+    assert distortion(result, scene) < min(0.15, 0.6 * distortion(one_screen, scene))
 
 
 def test_weights_follow_an_uneven_skull(tmp_path):
