@@ -31,9 +31,13 @@ target_include_directories(vasculum_internals
   PUBLIC . ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(vasculum_internals SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS} ${storage_includes})
 target_compile_definitions(vasculum_internals PRIVATE ULM_VERSION="${PROJECT_VERSION}")
-set(weights ${CMAKE_CURRENT_SOURCE_DIR}/localize/detector.h5)
-set_source_files_properties(network/weights.c PROPERTIES
-  OBJECT_DEPENDS ${weights} COMPILE_DEFINITIONS ULM_SHIPPED_WEIGHTS="${weights}")
+# A model's source builds in the weights that lie beside it, under the same name.
+file(GLOB shipped_weights CONFIGURE_DEPENDS */*.h5)
+foreach(weights IN LISTS shipped_weights)
+  string(REGEX REPLACE "h5$" "c" source ${weights})
+  set_source_files_properties(${source} PROPERTIES
+    OBJECT_DEPENDS ${weights} COMPILE_DEFINITIONS ULM_SOURCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()
 target_link_libraries(vasculum_internals PUBLIC
   MPI::MPI_C ${HDF5_C_LIBRARIES} ${SCALAPACK_LIBRARY} ${FFTW_MPI_LIBRARY} PkgConfig::LIBS
   PkgConfig::GLIB ${storage_libraries} m)

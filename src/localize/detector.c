@@ -28,7 +28,9 @@ static const ulm_layer layers[] = {
     [ANSWER] = {1, 2 * (size_t)C, FEW, true, 0.05F},
 };
 
-const ulm_model ulm_detector_model = {layers, G_N_ELEMENTS(layers)};
+ULM_EMBED(detector_weights, "localize/detector.h5");
+const ulm_model ulm_detector_model = {
+    layers, G_N_ELEMENTS(layers), {detector_weights_start, detector_weights_end}};
 
 double ulm_detector_dense_bytes(void) {
     double channels = ULM_FEATURES;

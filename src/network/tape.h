@@ -20,7 +20,15 @@ typedef struct {
 typedef struct {
     const ulm_layer *layers;
     size_t n_layers;
+    const char *shipped[2]; /* where the file of its built-in weights starts and ends */
 } ulm_model;
+
+/** Builds a file under src/ into the library, from `name`_start to `name`_end. */
+#define ULM_EMBED(name, path)                                                                      \
+    __asm__(".pushsection .rodata\n" #name "_start: .incbin \"" ULM_SOURCE_FOLDER "/" path         \
+            "\"\n" #name "_end:\n.popsection");                                                    \
+    extern const char name##_start[] __attribute__((visibility("hidden"))),                        \
+        name##_end[] __attribute__((visibility("hidden")))
 
 size_t ulm_model_parameters(const ulm_model *model);
 void ulm_model_randomize(const ulm_model *model, ulm_random *random, float *parameters);

@@ -4,13 +4,6 @@
 
 enum { VERSION = 1 };
 
-__asm__(".pushsection .rodata\n"
-        "shipped_start: .incbin \"" ULM_SHIPPED_WEIGHTS "\"\n"
-        "shipped_end:\n"
-        ".popsection");
-extern const char shipped_start[] __attribute__((visibility("hidden")));
-extern const char shipped_end[] __attribute__((visibility("hidden")));
-
 void ulm_weights_clear(ulm_weights *w) {
     g_free(w->parameters);
     g_free(w->moments);
@@ -80,7 +73,8 @@ ulm_status ulm_weights_load(const char *path, const ulm_model *model, ulm_weight
     if (path)
         ULM_TRY(ulm_h5_open(path, &file, err));
     else
-        file = ulm_h5_open_bytes(shipped_start, (uintptr_t)shipped_end - (uintptr_t)shipped_start);
+        file = ulm_h5_open_bytes(model->shipped[0],
+                                 (uintptr_t)model->shipped[1] - (uintptr_t)model->shipped[0]);
     return ulm_error_at(read_weights(file, weights, err), path ? path : "the built-in weights",
                         err);
 }

@@ -17,6 +17,10 @@ static inline bool ulm_poses_are_known(const ulm_known_poses *known) {
 ulm_status ulm_sweep_known_poses(const ulm_sweep_config *config, const ulm_known_poses *known,
                                  size_t frames, ulm_affine *poses, ulm_error *err);
 
+/** Adds what a training learns from. `network` holds the parameters that it starts with. */
+ulm_status ulm_sweep_lessons(const ulm_training *training, const float *network, GArray *lessons,
+                             ulm_error *err);
+
 /** For a scene with a sweep.path. */
 ulm_status ulm_simulate_sweep(const ulm_scene *scene, const char *folder,
                               const ulm_listener *listener, ulm_error *err);

@@ -45,8 +45,7 @@ static ulm_status fuse(const ulm_sweep_evidence *e, ulm_sweep_path *path, ulm_er
                           "image's plane: check imu.rotation_deg and imu.start_s",
                           discord * 180 / M_PI);
     path->attitudes = e->imu->attitudes;
-    /* A second's readings share their error. */
-    path->attitude_error = e->imu->mount->error_rad * sqrt(e->imu->rate_hz);
+    path->attitude_error = e->imu->mount->error_rad;
     ulm_path_refine(path);
     const ulm_agreement travel = ulm_imu_compare_travel(e->imu, path->poses);
     const double trust = 1 / (1 + ulm_square(travel.error / e->curve_error));

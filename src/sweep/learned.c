@@ -9,7 +9,9 @@ enum { PEAK_FEATURE = 9, OUTPUTS = 16 };
 static const ulm_layer layers[] = {
     {1, ULM_SIGHTING_FEATURES, 48, false, 1}, {1, 48, 32, false, 1}, {1, 32, OUTPUTS, true, 0.1F}};
 
-const ulm_model ulm_sweep_model = {layers, G_N_ELEMENTS(layers)};
+ULM_EMBED(sweep_weights, "sweep/learned.h5");
+const ulm_model ulm_sweep_model = {
+    layers, G_N_ELEMENTS(layers), {sweep_weights_start, sweep_weights_end}};
 
 /* Eleven features. A link that is missing has none. */
 static float *add_volume(const ulm_frame_link *link, size_t patch, float *to) {
@@ -32,6 +34,7 @@ static float *add_traits(const ulm_speckle_traits *t, float *to) {
     return to + G_N_ELEMENTS(values);
 }
 
+/* Nothing comes from other patches: leaning on them would flatten the probe's tilts. */
 void ulm_learned_features(const ulm_links *links, const ulm_frame_link *link, float *features) {
     const ulm_speckle *s = links->speckle;
     const ulm_frame_link *one = ulm_link_back(links, link->later, 1);
@@ -48,7 +51,6 @@ void ulm_learned_features(const ulm_links *links, const ulm_frame_link *link, fl
         to = add_traits(&earlier[p], add_traits(&later[p], to));
         *to++ = 3 * sqrtf(seen->noise);
         *to++ = 6 * seen->peak * expm1f(seen->noise);
-        *to++ = 3 * ((float)link->peak - seen->peak);
         for (int k = 0; k < 2; k++)
             *to++ = 3 * fabsf(seen->shift[k] - roundf(seen->shift[k]));
         for (float *f = start; f < to; f++)

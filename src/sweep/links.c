@@ -146,7 +146,10 @@ static void measure_noise(ulm_links *links) {
     for (size_t f = 2; f < s->frames; f++) {
         const ulm_frame_link *a = ulm_link_back(links, f - 1, 1), *b = ulm_link_back(links, f, 1),
                              *both = ulm_link_back(links, f, 2);
-        for (size_t p = 0; a && b && both && p < s->n_patches; p++) {
+        /* A frame grabber's repeats have the same noise. */
+        if (!a || !b || !both || fmax(a->peak, b->peak) > 0.995)
+            continue;
+        for (size_t p = 0; p < s->n_patches; p++) {
             const double one = a->sightings[p].peak * b->sightings[p].peak,
                          two = both->sightings[p].peak;
             if (!(one > 0.1 && two > 0.1))
@@ -202,8 +205,14 @@ static ulm_frame_link *link_neighbours(const ulm_speckle *s) {
         steps[f] = (ulm_frame_link){f - 1, f};
         for (int k = 0; k < 3 && steps[f - 1].peak > unrelated; k++)
             steps[f].slide[k] = steps[f - 1].slide[k];
-        search(s, &steps[f]);
+        ulm_frame_link jolted = steps[f];
         measure(s, &steps[f]);
+        if (steps[f].peak > 0.6)
+            continue;
+        g_free(steps[f].sightings);
+        search(s, &jolted);
+        measure(s, &jolted);
+        steps[f] = jolted;
     }
     return steps;
 }

@@ -26,7 +26,7 @@ static const ulm_param params[] = {
      .max = 1000, .to_si = 1e-3,
      .help = "In place of a sweep: pairs of a depth and the distance along y at which speckle's "
              "correlation falls to 1/e there."},
-    {AT("path.method", method, ULM_CHOICE), .preset = "decorrelation", .choices = methods,
+    {AT("path.method", method, ULM_CHOICE), .preset = "network", .choices = methods,
      .help = "What turns a patch's correlations into its distance from another frame."},
     {FILE_AT("path.weights", weights_path),
      .help = "The network's, from `train`; by default the built-in ones."},
@@ -42,7 +42,7 @@ static const ulm_param params[] = {
     {MM_AT("imu.position_mm", imu.position_m), .preset = "[0, 0, 0]", .count = 3, .min = -999,
      .max = 999, .help = "Of the sensor, in the image's coordinates."},
     {AT("imu.error_deg", imu.error_rad, ULM_NUMBERS), .preset = "0.2", .min = 0.001, .max = 30,
-     .to_si = M_PI / 180, .help = "Of its orientation, over a sweep."},
+     .to_si = M_PI / 180, .help = "Of its orientation. The more, the more the images count."},
     {FILE_AT("poses.file", poses.path),
      .help = "Known poses, in place of estimated ones: a table like `poses.csv`, or an HDF5 file "
              "with `tforms`."},

@@ -26,10 +26,13 @@ static void slope_of(const double point[3], const double direction[3], double sl
     ulm_cross(point, direction, slope + 3);
 }
 
-static void add_shift(const ulm_speckle *s, const ulm_sighting *seen, const double expected_m[3],
-                      const double point[3], double axes[3][3], ulm_squares *squares) {
+/* An edge that crosses the plane at a slant slides through the image, so patchy ones count less. */
+static void add_shift(const ulm_speckle *s, const ulm_sighting *seen, double patchiness,
+                      const double expected_m[3], const double point[3], double axes[3][3],
+                      ulm_squares *squares) {
     const double peak = fmin(seen->peak, 1);
-    const double spread = 0.03 + 0.2 * sqrt(1 - peak * peak) / peak; /* in pixels */
+    const double spread = /* in pixels */ (0.03 + 0.2 * sqrt(1 - peak * peak) / peak) *
+                          (0.7 + ulm_square(patchiness / 0.18));
     for (int k = 0; k < 2; k++) {
         const double miss_m = expected_m[2 * k] - seen->shift[k] * s->step_m[k];
         const double spread_m = spread * fabs(s->step_m[k]);
@@ -57,10 +60,12 @@ static double add_link(const ulm_sweep_path *path, const ulm_frame_link *link,
         double point[3], moved[3], slope[6];
         ulm_affine_apply(later, patch->at_m, point);
         ulm_affine_apply(&between, patch->at_m, moved);
+        const double gap_m = moved[ULM_Y]; /* the scatterers that both see lie halfway */
         ULM_EACH_AXIS (k)
-            moved[k] -= patch->at_m[k];
+            moved[k] -= patch->at_m[k] + between.rows[k][ULM_Y] * gap_m / 2;
         if (seen->peak > 0.35 && link->peak > 0.3)
-            add_shift(s, seen, moved, point, axes, squares);
+            add_shift(s, seen, s->traits[link->later * s->n_patches + p].patchiness, moved, point,
+                      axes, squares);
         const ulm_expectation e = ulm_curve_at(path->curve, patch, &between);
         slope_of(point, axes[ULM_Y], slope);
         for (int k = 0; k < 6; k++)

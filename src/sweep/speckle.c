@@ -96,20 +96,22 @@ float ulm_speckle_correlation(const ulm_speckle *s, size_t frame, size_t other, 
 static void merge(const ulm_sweep_frames *frames, const float *pixels, ulm_speckle_style style,
                   const ulm_speckle *s, float *out) {
     const size_t count = ulm_sweep_pixels(frames);
+    g_autofree float *row = g_new0(float, (size_t)frames->grid.size[ULM_X]);
     float top = -INFINITY;
     for (size_t i = 0; pixels && style.nepers > 0 && i < count; i++)
         top = MAX(top, frames->pixels[i]);
     memset(out, 0, pixels_of(s) * sizeof *out);
     for (int z = 0; z < s->size[1] * style.bin[1]; z++) {
         float *to = out + z / style.bin[1] * s->size[0];
-        size_t i = (size_t)z * (size_t)frames->grid.size[ULM_X];
-        for (int x = 0; x < s->size[0]; x++)
-            for (int b = 0; b < style.bin[0]; b++, i++) {
-                float value = pixels ? pixels[i] : 1;
-                if (pixels && style.nepers > 0)
-                    value = expf(CLAMP((value - top) * (float)style.nepers, -15, 15));
-                to[x] += frames->live[i] ? value : 0;
-            }
+        const size_t i = (size_t)z * (size_t)frames->grid.size[ULM_X];
+        const size_t bin = (size_t)style.bin[0], used = (size_t)s->size[0] * bin;
+        for (size_t x = 0; x < used && (!pixels || style.nepers > 0); x++)
+            row[x] = pixels ? expf(CLAMP((pixels[i + x] - top) * (float)style.nepers, -15, 15)) : 1;
+        const float *from = !pixels || style.nepers > 0 ? row : pixels + i;
+        const uint8_t *live = (const uint8_t *)frames->live + i;
+        for (size_t b = 0; b < bin; b++)
+            for (size_t x = 0, width = (size_t)s->size[0]; x < width; x++)
+                to[x] += (float)live[x * bin + b] * from[x * bin + b];
     }
 }
 
@@ -213,10 +215,13 @@ ulm_status ulm_speckle_new(const ulm_sweep_frames *frames, ulm_speckle_style sty
         merge(frames, frames->pixels + f * ulm_sweep_pixels(frames), style, s, image);
         smooth(s, image, mean);
         int16_t *values = s->values + f * count;
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count; i++) { /* in two loops, which can be vectorized */
             mean[i] /= around[i] + 1e-9F;
-            const float excess = image[i] / (near[i] * mean[i]) - 1;
-            values[i] = (int16_t)(cover[i] > 0 && excess >= -1 ? unit * MIN(excess, largest) : 0);
+            image[i] = unit * (image[i] / (near[i] * mean[i]) - 1);
+        }
+        for (size_t i = 0; i < count; i++) {
+            const float excess = cover[i] > 0 && image[i] >= -unit ? image[i] : 0;
+            values[i] = (int16_t)MIN(excess, unit * largest);
         }
         for (size_t p = 0; p < s->n_patches; p++)
             describe(s, f, p, mean);

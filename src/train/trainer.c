@@ -1,12 +1,36 @@
 #include "train/trainer.h"
 
+#include "localize/detector.h"
+#include "sweep/learned.h"
+#include "sweep/lessons.h"
+
 #include <string.h>
 
 #define AT(name, kind) .key = #name, .offset = offsetof(ulm_training, name), .type = (kind)
 
+static ulm_tally learn_bubbles(const ulm_measured *measured, ulm_random *random,
+                               const float *parameters, float *gradients) {
+    g_auto(ulm_clip) clip = ulm_random_clip(measured, random);
+    return ulm_clip_loss(&clip, parameters, gradients);
+}
+
+static const char *const models[] = {"detector", "sweep", NULL};
+static const ulm_course courses[] = {
+    {&ulm_detector_model, 15000, "localize.weights", learn_bubbles},
+    {&ulm_sweep_model, 6000, "path.weights"}};
+
+const ulm_course *ulm_course_of(const ulm_training *training) {
+    return &courses[training->model];
+}
+
 static const ulm_param params[] = {
+    {AT(model, ULM_CHOICE), .preset = "detector", .choices = models,
+     .help = "The detector of bubbles, or the estimator of `sweep`."},
+    {AT(sweeps, ULM_PATHS), .preset = "auto",
+     .help = "Configurations of sweeps with known poses, to fine-tune that estimator on."},
     {AT(steps, ULM_INTEGER), .preset = "auto", .min = 1, .max = 1e8,
-     .help = "By default 15,000 from random weights, and 1500 from trained ones."},
+     .help = "By default 15,000 from random weights (6000 for `sweep`), and 1500 from trained "
+             "ones."},
     {AT(clips_per_step, ULM_INTEGER), .preset = "4", .min = 1, .max = 1024,
      .help = "Simulated examples in each step. More ranks than this would idle."},
     {AT(learning_rate, ULM_NUMBERS), .preset = "auto", .min = 1e-7, .max = 0.1,
@@ -68,9 +92,12 @@ ulm_tally ulm_train_step(MPI_Comm comm, const ulm_training *training, const ulm_
     for (size_t c = (size_t)ulm_rank(comm); c < clips; c += (size_t)ulm_ranks(comm)) {
         ulm_random random =
             ulm_random_stream((uint64_t)training->seed, 1 + (uint64_t)weights->steps * clips + c);
-        g_auto(ulm_clip) clip = ulm_random_clip(measured, &random);
         memset(gradients, 0, count * sizeof *gradients);
-        const ulm_tally one = ulm_clip_loss(&clip, weights->parameters, gradients);
+        const ulm_tally one =
+            training->lessons
+                ? (ulm_tally){ulm_lessons_loss(training->lessons, &random, weights->parameters,
+                                               gradients)}
+                : ulm_course_of(training)->learn(measured, &random, weights->parameters, gradients);
         add_exactly(gradients, count, sums);
         all = (ulm_tally){all.loss + one.loss, all.bubbles + one.bubbles, all.sites + one.sites,
                           all.kept + one.kept};
