@@ -22,7 +22,7 @@ typedef struct {
     const char *const *names;
     size_t count;
     const char *folder;
-    char *path; /* of the new result */
+    char *path, *table_path; /* of the new result, and its poses */
     ulm_part *parts;
     ulm_affine *poses;
 } stitching;
@@ -33,6 +33,7 @@ static void stitching_clear(stitching *s) {
     g_free(s->parts);
     g_free(s->poses);
     g_free(s->path);
+    g_free(s->table_path);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(stitching, stitching_clear)
 
@@ -79,6 +80,9 @@ static ulm_status read_poses(const stitching *s, ulm_error *err) {
     if (!o->poses_path)
         return o->use == ULM_POSES_AUTO ? ULM_OK : ulm_refuse(err, "poses.use needs poses.file");
     g_autofree char *path = ulm_literal_path(o->poses_path[0]);
+    g_autofree char *given = identity_of(path), *written = identity_of(s->table_path);
+    if (g_str_equal(given, written))
+        return ulm_refuse(err, "%s: would be overwritten; name another folder after -o", path);
     return ulm_read_pose_table(path, s->count, s->poses, err);
 }
 
@@ -164,9 +168,8 @@ static ulm_status write_outputs(const stitching *s, ulm_timer *timer, ulm_error 
     if (status == ULM_OK)
         status = fill(s, header, timer, &projections, &file, err);
     ULM_TRY(ulm_frames_file_close(&file, status, err));
-    g_autofree char *table = g_build_filename(s->folder, "poses.csv", NULL);
     if (ulm_rank(s->comm) == 0)
-        status = ulm_write_pose_table(table, s->count, s->poses, s->names, err);
+        status = ulm_write_pose_table(s->table_path, s->count, s->poses, s->names, err);
     ULM_TRY(ulm_agree(s->comm, status, err));
     const ulm_report_job job = {s->path, s->folder, .projections = &projections, .svg_only = true,
                                 .listener = s->listener};
@@ -187,7 +190,7 @@ ulm_status ulm_stitch(MPI_Comm comm, const char *const *result_paths, const ulm_
                            result_paths,
                            count,
                            folder,
-                           g_build_filename(folder, "result.h5", NULL),
+                           g_build_filename(folder, "result.h5", NULL), g_build_filename(folder, "poses.csv", NULL),
                            g_new0(ulm_part, count),
                            g_new0(ulm_affine, count)};
     ulm_timer timer = ulm_timer_start();

@@ -8,7 +8,7 @@
 #include "stitch/match.h"
 #include "stitch/refine.h"
 
-enum { CLOSING_STEPS = 3, MOST_FINE_STEPS = 12 };
+enum { CLOSING_STEPS = 3, MOST_FINE_STEPS = 20 };
 static const double settled = 0.002, most_error = 0.5;
 
 typedef struct {

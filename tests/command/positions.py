@@ -1,12 +1,15 @@
 """What a probe at several poses records of one set of vessels: other bubbles at each."""
 
+import os
+
 import h5py
 import numpy as np
 from phantoms import STEP, Vessel, analyze, flow, save, wandering
-from program import WAVELENGTH, table
+from program import WAVELENGTH, run, table, vasculum
 from scipy.spatial.transform import Rotation
 
 FRAMES = 2000
+CORNER = np.array([-2e-3, -2e-3, 4e-3])  # of the map, for a probe that is simulated
 
 
 def pose(shift_mm=(0, 0, 0), angles_deg=(0, 0, 0), about_mm=(0, 0, 0)):
@@ -73,13 +76,13 @@ def miss(found, true, size_mm=(4, 4, 4)):
     return gaps.max() / WAVELENGTH, np.degrees(turn.magnitude())
 
 
-def overlap_resolutions(merged, first, folder, low_mm=(2.3, 2.3, 0.5), size_mm=(1.5, 1.5, 3)):
+def overlap_resolutions(merged, first, folder, corner=0):
     """In micrometres, of both results, in a box that all four positions see. The merge's halves
     are different positions, so that they disagree if the poses are wrong."""
-    found, size = [], np.array(size_mm) * 1e-3
+    found, low, size = [], corner + np.array([2.3, 2.3, 0.5]) * 1e-3, np.array([1.5, 1.5, 3]) * 1e-3
     for name, result in (("together", merged), ("alone", first)):
         t = table(result, "tracks")
-        at = t["position"] - np.array(low_mm) * 1e-3
+        at = t["position"] - low
         inside = np.flatnonzero(((at >= 0) & (at <= size)).all(axis=1))
         breaks = np.flatnonzero((np.diff(inside) > 1) | (np.diff(t["track"][inside]) != 0)) + 1
         tracks = [(t["frame"][r], at[r], t["velocity"][r]) for r in np.split(inside, breaks)]
@@ -88,3 +91,31 @@ def overlap_resolutions(merged, first, folder, low_mm=(2.3, 2.3, 0.5), size_mm=(
         part = save(folder / f"{name}.h5", tracks, frames, size, ensemble)
         found.append(analyze(part, out=name)[0]["resolution_um"])
     return found
+
+
+def sound(folder, vessels, matrix, seed, frames):
+    """The same as `record`, through echoes. The probe looks down on the map's middle from 4 mm."""
+    nodes = []
+    for vessel in vessels:
+        line, parent = moved(np.linalg.inv(matrix), vessel.line[::3]), -1
+        for at in line:
+            inside = ((at >= 0) & (at <= 4e-3)).all()
+            if inside:
+                nodes.append(
+                    [len(nodes) + 1, 3, *(at + CORNER) * 1e6, vessel.diameter * 5e5, parent]
+                )
+            parent = len(nodes) if inside else -1
+    folder.mkdir()
+    np.savetxt(folder / "vessels.swc", nodes, "%.9g")
+    places = np.array(nodes)[:, 2:5] * 1e-6
+    scene = {
+        "tree": folder / "vessels.swc",
+        "region": np.column_stack([places.min(axis=0), places.max(axis=0)]).tolist(),
+        "frames": frames,
+        "bubbles": 20,
+        "seed": seed,
+    }
+    vasculum("simulate", os.devnull, "-o", folder, settings=scene)
+    result = run(folder, folder)
+    (folder / "channels.uff").unlink()
+    return result

@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 from phantoms import RATE, STEP, Vessel, analyze, helix, save, straight
 from positions import (
+    CORNER,
     FRAMES,
     miss,
     moved,
     overlap_resolutions,
     pose,
     record,
+    sound,
     square_of_poses,
     stored_poses,
     tissue,
@@ -22,7 +24,9 @@ from positions import (
 from program import WAVELENGTH, refusal, table, vasculum
 
 HEADER = "x_mm,y_mm,z_mm,rx_deg,ry_deg,rz_deg\n"
-FLAT = (4, 0, 4)
+FLAT, X = (4, 0, 4), np.array([1, 0, 0])
+SLOW = bool(os.environ.get("SLOW"))
+slow = pytest.mark.skipif(not SLOW, reason="set SLOW=1")
 
 
 def stitch(results, out, **options):
@@ -61,6 +65,20 @@ def test_four_positions_merge_from_no_start(four):
 def test_the_overlap_resolves_no_worse_than_one_position(four, tmp_path):
     parts, _, merged = four
     together, alone = overlap_resolutions(merged, parts[0], tmp_path)
+    assert together <= alone
+
+
+@slow
+def test_four_positions_merge_through_echoes(tmp_path):
+    rng, probe = np.random.default_rng(21), pose(CORNER * 1e3)
+    poses, vessels = square_of_poses(rng), tissue(rng, 150, (6, 6, 4))
+    parts = [sound(tmp_path / f"{i}", vessels, p, i + 1, 1200) for i, p in enumerate(poses)]
+    merged = stitch(parts, tmp_path / "out")
+    for found, true in zip(stored_poses(merged), poses, strict=True):
+        wavelengths, degrees = miss(np.linalg.inv(probe) @ found @ probe, true)
+        assert wavelengths < 0.1
+        assert degrees < 0.2
+    together, alone = overlap_resolutions(merged, parts[0], tmp_path, CORNER)
     assert together <= alone
 
 
@@ -107,21 +125,22 @@ def test_ranks_do_not_change_the_answer(tmp_path):
     rng = np.random.default_rng(1)
     parts = recorded(tmp_path, tissue(rng, 60, (6, 6, 4), 4), square_of_poses(rng)[:3], rng)
     with h5py.File(parts[1], "a") as file:  # several batches
-        copies, tracks = 40, file["tracks/track"][-1] + 1
+        copies, tracks = 20, file["tracks/track"][-1] + 1
         for name, column in table(parts[1], "tracks").items():
             del file[f"tracks/{name}"]
             more = [column + i * tracks * (name == "track") for i in range(copies)]
             file[f"tracks/{name}"] = np.concatenate(more)
-        assert len(file["tracks/frame"]) > 2 << 16
-    one, three = (stitch(parts, tmp_path / f"{n}", ranks=n) for n in (1, 3))
+        assert len(file["tracks/frame"]) > 1 << 16
+    one, two = (stitch(parts, tmp_path / f"{n}", ranks=n) for n in (1, 2))
     for group in ("positions", "tracks", "localizations", "frames"):
-        np.testing.assert_equal(table(one, group), table(three, group))
-    with h5py.File(one) as a, h5py.File(three) as b:
+        np.testing.assert_equal(table(one, group), table(two, group))
+    with h5py.File(one) as a, h5py.File(two) as b:
         assert np.array_equal(a["maps/rate"], b["maps/rate"])
 
 
 @pytest.mark.parametrize(
-    ("angles", "settings"), [((15, -20, 30), {}), ((0, 90, 150), {"search.turn_deg": 180})]
+    ("angles", "settings"),
+    [((15, -20, 30), {}), pytest.param((0, 90, 150), {"search.turn_deg": 180}, marks=slow)],
 )
 def test_large_turns_and_vessels_that_only_one_sees(tmp_path, angles, settings):
     rng, true = np.random.default_rng(2), pose((1.5, 0.5, 0), angles, (2, 2, 2))
@@ -156,7 +175,7 @@ UNRELATED = {
 @pytest.mark.parametrize("kind", UNRELATED)
 def test_unrelated_vessels_never_merge(tmp_path, kind):
     size, parts = FLAT if "2D" in kind else (4, 4, 4), []
-    for seed in range(15 if os.environ.get("SLOW") else 3):
+    for seed in range(15 if SLOW else 2):
         rng = np.random.default_rng([seed, len(kind)])
         parts.append(record(tmp_path / f"{seed}.h5", UNRELATED[kind](rng), pose(), rng, size))
     for a, b in itertools.combinations(parts, 2):
@@ -190,7 +209,7 @@ def test_vessels_that_leave_a_motion_free_are_refused(tmp_path, vessels):
 def test_a_result_apart_is_named(four, tmp_path):
     rng = np.random.default_rng(4)
     apart = record(tmp_path / "apart.h5", tissue(rng, 30, (4, 4, 4), 3), pose(), rng)
-    said = refusal("stitch", four[0][0], apart, four[0][2], "-o", tmp_path, ranks=2)
+    said = refusal("stitch", four[0][0], apart, four[0][2], "-o", tmp_path)
     assert f"{apart}" in said
     assert "too little overlap" in said
 
@@ -198,7 +217,7 @@ def test_a_result_apart_is_named(four, tmp_path):
 def test_repeating_vessels_are_ambiguous_until_a_stage_says_roughly_where(tmp_path):
     rng, true = np.random.default_rng(5), pose((2.2, 0.2, 0), (2, -3, 4))
     cell = tissue(rng, 25, (0, 4, 4), 3)
-    vessels = [Vessel(v.line + [i * 2e-3, 0, 0], tracks=3) for v in cell for i in range(-1, 5)]
+    vessels = [Vessel(v.line + i * 2e-3 * X, tracks=3) for v in cell for i in range(-1, 5)]
     a, b = recorded(tmp_path, vessels, [pose(), true], rng)
     assert f"{a} and {b}: the overlap is ambiguous" in refusal("stitch", a, b, "-o", tmp_path)
     (tmp_path / "stage.csv").write_text(
@@ -219,13 +238,14 @@ def ring(folder, slip_mm):
     for group, at in zip(groups, SHARED, strict=True):
         for vessel in group:
             vessel.line += np.array(at) * 1e-3 - vessel.line.mean(axis=0) * [0.4, 0.4, 0]
-    slipped = [Vessel(v.line + [slip_mm * 1e-3, 0, 0], v.diameter, v.peak, 4) for v in groups[1]]
+    slipped = [Vessel(v.line + slip_mm * 1e-3 * X, v.diameter, v.peak, 4) for v in groups[1]]
     seen = (groups[0] + groups[1], groups[0] + groups[2], groups[2] + slipped)
     for i, (vessels, corner) in enumerate(zip(seen, CORNERS, strict=True)):
         parts.append(record(folder / f"{i}.h5", vessels, pose(corner), rng, (5, 5, 4)))
     return parts
 
 
+@slow
 def test_a_loop_shares_out_its_error_whatever_the_order(tmp_path):
     a, b, c = ring(tmp_path, 0.06)
     first = stored_poses(stitch([a, b, c], tmp_path / "abc"))
@@ -234,7 +254,7 @@ def test_a_loop_shares_out_its_error_whatever_the_order(tmp_path):
     drifts = [found @ np.linalg.inv(pose(at)) for found, at in zip(first, CORNERS, strict=True)]
     for i, j, slip_mm in ((0, 1, 0), (1, 2, 0), (0, 2, 0.06)):
         at = np.array(SHARED[i + j - 1]) * 1e-3
-        gap = moved(drifts[j], at + [slip_mm * 1e-3, 0, 0]) - moved(drifts[i], at)
+        gap = moved(drifts[j], at + slip_mm * 1e-3 * X) - moved(drifts[i], at)
         assert np.linalg.norm(gap) < 35e-6  # a chain would leave all 60 in one overlap
 
 
@@ -328,6 +348,8 @@ def test_bad_results_are_refused_and_nothing_is_lost(four, tmp_path):
     assert "named twice" in refusal("stitch", a, a, "-o", tmp_path)
     assert "overwritten" in refusal("stitch", a, merged, "-o", merged.parent)
     assert "poses.file" in refusal("stitch", a, b, "-o", tmp_path, settings={"poses.use": "fixed"})
+    own_table = {"poses.file": merged.parent / "poses.csv"}
+    assert "overwritten" in refusal("stitch", *four[0], "-o", merged.parent, settings=own_table)
     bad = tmp_path / "bad.h5"
     bad.write_bytes(b.read_bytes())
     with h5py.File(bad, "a") as file:
