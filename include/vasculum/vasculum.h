@@ -86,6 +86,10 @@ ULM_API ulm_status ulm_dry_run(MPI_Comm comm, const ulm_settings *configuration,
 ULM_API ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const char *path,
                                 const ulm_listener *listener, ulm_error *err);
 
+/** The same volumes, by an inverse solver. */
+ULM_API ulm_status ulm_restore(MPI_Comm comm, const ulm_settings *configuration, const char *path,
+                               const ulm_listener *listener, ulm_error *err);
+
 /** Writes `folder`/channels.uff, truth.h5 and config.yaml. */
 ULM_API ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *scene, const char *folder,
                                 const ulm_listener *listener, ulm_error *err);

@@ -28,17 +28,6 @@ static double density_at(const ulm_grid *grid, hid_t dataset, const double posit
     return density;
 }
 
-/* In samples. NaN if the line ends before the peak has halved. */
-static double distance_to_half(const double *profile, ptrdiff_t count, ptrdiff_t peak,
-                               ptrdiff_t way) {
-    const double half = profile[peak] / 2;
-    for (ptrdiff_t i = peak + way; i >= 0 && i < count; i += way)
-        if (profile[i] < half)
-            return (double)((i - peak) * way) -
-                   (half - profile[i]) / (profile[i - way] - profile[i]);
-    return NAN;
-}
-
 static ulm_status measure_line(const ulm_track_source *source, const double ends_m[6],
                                json_t *found, ulm_error *err) {
     const double length_m = ulm_distance(ends_m, ends_m + 3);
@@ -47,22 +36,22 @@ static ulm_status measure_line(const ulm_track_source *source, const double ends
                             MOST_SAMPLES);
     const double spacing_um = 1e6 * length_m / (double)(count - 1);
     g_auto(ulm_h5) dataset = H5Dopen2(source->file, "maps/density", H5P_DEFAULT);
-    g_autofree double *profile = g_new0(double, (size_t)count);
+    g_autofree float *profile = g_new0(float, (size_t)count);
     ptrdiff_t peak = 0;
     for (ptrdiff_t i = 0; i < count; i++) {
         double position_m[3];
         ULM_EACH_AXIS (k)
             position_m[k] =
                 ends_m[k] + (ends_m[3 + k] - ends_m[k]) * (double)i / (double)(count - 1);
-        profile[i] = count > 1 ? density_at(&source->map_grid, dataset, position_m) : NAN;
+        profile[i] = count > 1 ? (float)density_at(&source->map_grid, dataset, position_m) : NAN;
         if (isnan(profile[i]))
             return ulm_refuse(err, "width.lines_mm: a line has no length, or leaves the map; "
                                    "each is [x, y, z, x, y, z]");
         peak = profile[i] > profile[peak] ? i : peak;
     }
     ulm_json_put(found, "fwhm_um",
-                 spacing_um * (distance_to_half(profile, count, peak, -1) +
-                               distance_to_half(profile, count, peak, 1)));
+                 spacing_um * (ulm_distance_to_half(profile + peak, -1, peak) +
+                               ulm_distance_to_half(profile + peak, 1, count - 1 - peak)));
     for (ptrdiff_t i = 0; i < count; i++) {
         ulm_json_append(found, "distance_um", (double)i * spacing_um);
         ulm_json_append(found, "density", profile[i]);

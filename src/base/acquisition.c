@@ -128,3 +128,16 @@ double ulm_way_from(const ulm_acquisition *a, size_t element, const double point
     }
     return ulm_length(way_m);
 }
+
+double ulm_element_width(const ulm_acquisition *a) {
+    const ulm_element *element = &a->elements[a->n_elements / 2];
+    double width_m = fmin(element->size_m[0], element->size_m[1]);
+    if (!(width_m > 0)) { /* not stated: take most of the pitch */
+        width_m = INFINITY;
+        for (size_t e = 0; e < a->n_elements; e++)
+            if (&a->elements[e] != element)
+                width_m = fmin(width_m,
+                               0.9 * ulm_distance(element->position_m, a->elements[e].position_m));
+    }
+    return width_m;
+}

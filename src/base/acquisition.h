@@ -65,6 +65,9 @@ bool ulm_is_row_column(const ulm_acquisition *acquisition);
 double ulm_way_from(const ulm_acquisition *acquisition, size_t element, const double point_m[3],
                     double way_m[3]);
 
+/** Across its narrow side. */
+double ulm_element_width(const ulm_acquisition *acquisition);
+
 /** Marks the elements that receive a wave: all, but for the lines of a row-column probe that fire.
  */
 void ulm_find_listeners(const ulm_acquisition *acquisition, size_t wave, bool *listens);

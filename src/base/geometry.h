@@ -73,6 +73,10 @@ static inline double ulm_grid_at(const ulm_grid *grid, int axis, double index) {
     return grid->origin_m[axis] + index * grid->step_m[axis];
 }
 
+static inline bool ulm_is_planar(const ulm_grid *grid) {
+    return grid->size[0] == 1 || grid->size[1] == 1 || grid->size[2] == 1;
+}
+
 static inline ulm_box ulm_grid_box(const ulm_grid *grid) {
     return (ulm_box){.size = {grid->size[0], grid->size[1], grid->size[2]}};
 }

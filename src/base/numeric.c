@@ -66,3 +66,11 @@ double ulm_quantile(double *values, size_t count, double share) {
     }
     return values[wanted];
 }
+
+double ulm_distance_to_half(const float *peak, ptrdiff_t stride, ptrdiff_t most) {
+    for (ptrdiff_t i = 1; i <= most; i++)
+        if (peak[i * stride] < *peak / 2)
+            return (double)i -
+                   (*peak / 2 - peak[i * stride]) / (peak[(i - 1) * stride] - peak[i * stride]);
+    return NAN;
+}

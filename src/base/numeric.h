@@ -28,3 +28,6 @@ double ulm_cholesky_variance(int n, const double *factor, int index);
 
 /** The value below which `share` of them lie; reorders them. NaN if there are none. */
 double ulm_quantile(double *values, size_t count, double share);
+
+/** The steps from a peak to where it has halved, interpolated; NaN if that is over `most`. */
+double ulm_distance_to_half(const float *peak, ptrdiff_t stride, ptrdiff_t most);

@@ -1,6 +1,7 @@
 /* Seeded random numbers (SplitMix64). A stream is named by what it is for, never by a rank, so any
  * split of the work draws the same numbers. */
 #pragma once
+#include <complex.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -33,4 +34,16 @@ static inline double ulm_exponential(ulm_random *random) {
 static inline double ulm_normal(ulm_random *random) {
     const double radius = sqrt(-2 * log(ulm_uniform(random, 0, 1)));
     return radius * cos(ulm_uniform(random, 0, 2 * M_PI));
+}
+
+/** With a mean power of 1, by Marsaglia's polar method. */
+static inline float complex ulm_complex_normal(ulm_random *random) {
+    for (;;) {
+        const uint64_t bits = ulm_random_bits(random);
+        const float x = (float)(int32_t)bits * 0x1p-31F,
+                    y = (float)(int32_t)(bits >> 32) * 0x1p-31F;
+        const float square = x * x + y * y;
+        if (square > 0 && square < 1)
+            return CMPLXF(x, y) * sqrtf(-logf(square) / square);
+    }
 }

@@ -34,12 +34,20 @@ ulm_beamform_needs ulm_beamform_needs_of(const ulm_beamform_job *job) {
 }
 
 ulm_beamformer *ulm_beamformer_new(const ulm_beamform_job *job) {
+ return ulm_beamformer_by(job, ulm_beamform_methods[job->options.method]);
+}
+
+void *ulm_beamformer_state(const ulm_beamformer *beamformer) {
+ return beamformer->state;
+}
+
+ulm_beamformer *ulm_beamformer_by(const ulm_beamform_job *job, const ulm_beamform_method *method) {
     const ulm_acquisition *a = job->acquisition;
     ulm_beamformer *b = g_new0(ulm_beamformer, 1);
     b->acquisition = a;
     b->kernels = ulm_best_kernels();
     b->compounding = ulm_compounding_new(a, &job->options.compounding);
-    b->method = ulm_beamform_methods[job->options.method];
+    b->method = method;
     b->state = b->method->create(job, &b->compounding);
     b->intake = ulm_intake_new(a);
     b->heard = g_new(bool, a->n_elements);

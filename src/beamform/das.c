@@ -63,8 +63,7 @@ float ulm_das_sent(const ulm_das *d, size_t shot, const int voxel[3]) {
     return (float)ulm_sample_at(&d->baseband, ulm_wave_arrival(wave, point_m) + late_s);
 }
 
-/* The receivers whose aperture holds any voxel of the tile. */
-static size_t find_near(ulm_das *d, const ulm_tile *tile, size_t shot, const bool *channels) {
+size_t ulm_das_find_near(ulm_das *d, const ulm_tile *tile, size_t shot, const bool *channels) {
     float low[3], high[3];
     ULM_EACH_AXIS (k) {
         low[k] = high[k] = tile->position[k][0];
@@ -90,18 +89,23 @@ static size_t find_near(ulm_das *d, const ulm_tile *tile, size_t shot, const boo
     return count;
 }
 
-void ulm_das_add_shot(ulm_das *d, int voxels[ULM_TILE_VOXELS][3], size_t shot, const bool *channels,
-                      ulm_lanes *sums) {
-    const ulm_compounding *c = d->compounding;
-    const size_t length = ULM_TILE_VOXELS * d->groups;
-    const ulm_das_setup setup = ulm_das_setup_of(d);
+ulm_tile ulm_das_tile(const ulm_das *d, int voxels[ULM_TILE_VOXELS][3], size_t shot) {
     ulm_tile tile;
     for (int v = 0; v < ULM_TILE_VOXELS; v++) {
         ULM_EACH_AXIS (k)
             tile.position[k][v] = ulm_das_position(d, k, voxels[v][k]);
         tile.sent[v] = ulm_das_sent(d, shot, voxels[v]);
     }
-    const size_t n_near = find_near(d, &tile, shot, channels);
+    return tile;
+}
+
+void ulm_das_add_shot(ulm_das *d, int voxels[ULM_TILE_VOXELS][3], size_t shot, const bool *channels,
+                      ulm_lanes *sums) {
+    const ulm_compounding *c = d->compounding;
+    const size_t length = ULM_TILE_VOXELS * d->groups;
+    const ulm_das_setup setup = ulm_das_setup_of(d);
+    const ulm_tile tile = ulm_das_tile(d, voxels, shot);
+    const size_t n_near = ulm_das_find_near(d, &tile, shot, channels);
     if (c->components == 1 && c->mix[shot] == 1) {
         d->kernels->delay_and_sum(&setup, &tile, d->near, n_near, sums);
         return;
@@ -142,7 +146,7 @@ typedef struct {
     ulm_lanes *row;
 } tiled;
 
-static ulm_box tile_shape(const ulm_grid *grid) {
+ulm_box ulm_das_tile_shape(const ulm_grid *grid) {
     ulm_box tile = {.size = {1, 1, 1}};
     for (int turn = 0; ulm_box_voxels(tile) < ULM_TILE_VOXELS; turn++)
         if (tile.size[turn % 3] < grid->size[turn % 3] || turn > 3 * ULM_TILE_VOXELS)
@@ -151,7 +155,7 @@ static ulm_box tile_shape(const ulm_grid *grid) {
 }
 
 static size_t tiles_along_x(const ulm_grid *grid) {
-    return ulm_divide_up((size_t)grid->size[ULM_X], (size_t)tile_shape(grid).size[ULM_X]);
+    return ulm_divide_up((size_t)grid->size[ULM_X], (size_t)ulm_das_tile_shape(grid).size[ULM_X]);
 }
 
 static const char *obstacle(const ulm_beamform_job *job) {
@@ -172,7 +176,8 @@ static void *create(const ulm_beamform_job *job, const ulm_compounding *c) {
     const size_t voxels = tiles_along_x(&job->grid) * ULM_TILE_VOXELS;
     const size_t groups =
         job->most_frames ? ulm_divide_up(job->most_frames, ULM_LANE_FRAMES) : BATCH_GROUPS;
-    const tiled t = {ulm_das_new(job, c, ulm_baseband_for_das(job), groups), tile_shape(&job->grid),
+    const tiled t = {ulm_das_new(job, c, ulm_baseband_for_das(job), groups),
+                     ulm_das_tile_shape(&job->grid),
                      ulm_buffer(voxels * c->components * groups, sizeof(ulm_lanes)),
                      ULM_BUFFER(ulm_lanes, voxels)};
     return g_memdup2(&t, sizeof t);

@@ -39,6 +39,14 @@ float ulm_das_sent(const ulm_das *das, size_t shot, const int voxel[3]);
 /** A method's `take`, for a state that starts with an ulm_das. */
 void ulm_das_take(void *state, ulm_trace trace, const ulm_lanes *samples);
 
+/** A box of ULM_TILE_VOXELS, as near to a cube as the grid allows. */
+ulm_box ulm_das_tile_shape(const ulm_grid *grid);
+
+ulm_tile ulm_das_tile(const ulm_das *das, int voxels[ULM_TILE_VOXELS][3], size_t shot);
+
+/** Lists in `near` the receivers whose aperture holds any voxel of the tile, and counts them. */
+size_t ulm_das_find_near(ulm_das *das, const ulm_tile *tile, size_t shot, const bool *channels);
+
 /** Adds one shot at some voxels to `sums`: (component, voxel, group). `channels` marks those to
  * sum, or is NULL for all. */
 void ulm_das_add_shot(ulm_das *das, int voxels[ULM_TILE_VOXELS][3], size_t shot,

@@ -31,6 +31,10 @@ typedef struct {
 extern const ulm_beamform_method ulm_das_method, ulm_fk_method, ulm_two_stage_method;
 extern const ulm_beamform_method *const ulm_beamform_methods[]; /* by ulm_beamform_choice */
 
+/** For a method that is not among those, and the state that it has created. */
+ulm_beamformer *ulm_beamformer_by(const ulm_beamform_job *job, const ulm_beamform_method *method);
+void *ulm_beamformer_state(const ulm_beamformer *beamformer);
+
 static inline ulm_status ulm_refuse_sample(size_t sample, size_t frame, size_t firing,
                                            size_t channel, ulm_error *err) {
     return ulm_refuse(err, "sample %zu of frame %zu, wave %zu, channel %zu is NaN or infinite",

@@ -13,15 +13,7 @@ const ulm_beamform_method *const ulm_beamform_methods[] = {
 /* The aperture ends where an element's sensitivity has fallen to 45%: beyond that angle it adds
  * more noise than echo. Small elements stop at 0.6, which half-wavelength voxels can still hold. */
 static double f_number_for(const ulm_acquisition *a) {
-    const ulm_element *element = &a->elements[a->n_elements / 2];
-    double width_m = fmin(element->size_m[0], element->size_m[1]);
-    if (!(width_m > 0)) { /* not stated: take most of the pitch */
-        width_m = INFINITY;
-        for (size_t e = 0; e < a->n_elements; e++)
-            if (&a->elements[e] != element)
-                width_m = fmin(width_m,
-                               0.9 * ulm_distance(element->position_m, a->elements[e].position_m));
-    }
+    const double width_m = ulm_element_width(a);
     int hundredths = 60;
     for (; hundredths < 400; hundredths += 5) {
         const double angle = atan(50.0 / hundredths);

@@ -29,7 +29,7 @@ typedef struct {
     ulm_status (*run)(const arguments *args, ulm_error *err);
 } command;
 
-extern const command run_command, beamform_command, simulate_command, score_command, info_command,
+extern const command run_command, beamform_command, restore_command, simulate_command, score_command, info_command,
     export_command, analyze_command, sensitivity_command, train_command, sweep_command,
     stitch_command;
 

@@ -42,7 +42,3 @@ ulm_status ulm_each_track(const ulm_track_source *source, ulm_track_taker *take,
 static inline double ulm_used_seconds(const ulm_track_source *source) {
     return (double)source->used_frames / source->frame_rate_hz;
 }
-
-static inline bool ulm_is_planar(const ulm_grid *grid) {
-    return grid->size[0] == 1 || grid->size[1] == 1 || grid->size[2] == 1;
-}

@@ -19,6 +19,8 @@ static ulm_status lay_out(hid_t file, const void *context, ulm_error *err) {
     if (header->n_pauses > 0)
         ULM_TRY(ulm_h5_put(file, "pauses", H5T_NATIVE_DOUBLE,
                            (ulm_h5_shape){2, {header->n_pauses, 2}}, header->pauses, err));
+    if (header->uncertain)
+        ULM_TRY(ulm_h5_put(file, "uncertainty", H5T_NATIVE_FLOAT, shape, NULL, err));
     ULM_TRY(ulm_h5_put(file, "iq", type, shape, NULL, err));
     ULM_TRY(ulm_h5_set_numbers(file, "iq", "origin", 3, header->grid.origin_m, err));
     ULM_TRY(ulm_h5_set_numbers(file, "iq", "step", 3, header->grid.step_m, err));

@@ -13,6 +13,7 @@ typedef struct {
     /* Pairs: the frame that follows a pause or starts another file, and the seconds lost there. */
     const double *pauses;
     size_t n_pauses;
+    bool uncertain; /* it has /uncertainty too: floats, in the shape of /iq */
 } ulm_volumes_header;
 
 /** As ulm_frames_file_open(). */

@@ -35,6 +35,13 @@ typedef struct {
     float sent[ULM_TILE_VOXELS]; /* the sample at which the wave reaches the voxel */
 } ulm_tile;
 
+/** For each voxel of a tile: the sample before its echo, the fraction past that sample, and the
+ *  carrier's phase there times the receiver's weight. */
+typedef struct {
+    _Alignas(64) uint32_t offset[ULM_TILE_VOXELS]; /* in bytes */
+    float late[ULM_TILE_VOXELS], cosine[ULM_TILE_VOXELS], sine[ULM_TILE_VOXELS];
+} ulm_tile_delays;
+
 /* The two-stage sum ---------------------------------------------------------------------------- */
 
 /** The way back from a row of voxels to a line. */
@@ -135,6 +142,12 @@ typedef struct {
     /** Adds the receivers' delayed, rotated samples to `sums`: (voxel, group). */
     void (*delay_and_sum)(const ulm_das_setup *setup, const ulm_tile *tile,
                           const ulm_receiver *receivers, size_t n_receivers, ulm_lanes *sums);
+
+    /** Its adjoint, for one group: adds the voxels' echoes to the receivers' samples. */
+    void (*delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receivers, size_t n_receivers, const ulm_lanes *values);
+
+    /** The delays that those two use. */
+    void (*delay_tile)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receiver, ulm_tile_delays *delays);
 
     /** Completes delays whose `first` is their line's sample 0, from the row's distances to the
      * lines, in samples. Those arrays are padded to a multiple of 16. */

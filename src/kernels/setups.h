@@ -38,6 +38,7 @@ typedef struct {
     float cycles_per_sample; /* of the carrier, whose phase is 0 at sample 0 */
     int n_samples;
     size_t groups; /* of eight frames */
+    float element_width; /* in wavelengths; if over 0, its sensitivity replaces the window */
 } ulm_das_setup;
 
 enum { ULM_ROWS_AT_ONCE = 8, ULM_ROW_TAPS = 4 };

@@ -32,11 +32,10 @@ static ulm_status read_inputs(const analysis *a, ulm_error *err) {
                           "more ranks, or lower resolution.most_voxels",
                           needed / 1e9, a->memory_bytes / 1e9);
     ULM_TRY(ulm_atlas_load(&o->regions, &a->source->map_grid, &a->findings->atlas, err));
-    if (o->triggers_path) {
-        g_autofree char *path = ulm_literal_path(o->triggers_path[0]);
-        ULM_TRY(ulm_heartbeat_from_triggers(a->source, path, &a->findings->heartbeat, err));
-    }
-    g_autofree char *path = o->stimulus_path ? ulm_literal_path(o->stimulus_path[0]) : NULL;
+    if (o->triggers_path)
+        ULM_TRY(ulm_heartbeat_from_triggers(a->source, *o->triggers_path, &a->findings->heartbeat,
+                                            err));
+    const char *path = o->stimulus_path ? *o->stimulus_path : NULL;
     return path ? ulm_read_stimulus(a->source, path, o->stimulus_delay_s, a->stimulus, err)
                 : ULM_OK;
 }

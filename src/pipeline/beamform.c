@@ -1,11 +1,9 @@
 /* Channel data to a volumes file. Ranks take batches of frames and write them side by side. */
 #include "base/memory.h"
-#include "formats/volumes.h"
 #include "gpu/gpu.h"
 #include "pipeline/plan.h"
 #include "pipeline/source.h"
-
-#include <sys/stat.h>
+#include "pipeline/volumes.h"
 
 static ulm_status write_ensemble(ulm_source *source, const ulm_ensemble *ensemble,
                                  const ulm_frames_file *file, ulm_volumes *batch,
@@ -45,26 +43,13 @@ static ulm_status write_study(const ulm_study *study, const ulm_frames_file *fil
     return ULM_OK;
 }
 
-static ulm_status check(const ulm_study *study, const char *path, ulm_error *err) {
-
+static ulm_status check(const ulm_study *study, ulm_error *err) {
     const ulm_beamform_needs needs = ulm_source_needs(study);
     const double bytes =
         needs.bytes + (double)(needs.batch_frames * sizeof(float complex)) *
                           (double)ulm_box_voxels(ulm_grid_box(&study->imaging.grid));
-    if (!study->first.has_channels)
-        return ulm_refuse(err, "%s: holds volumes, which are beamformed already", study->paths[0]);
-    if (needs.components > 1)
-        return ulm_refuse(err, "%s needs the clutter filter, so only 'run' applies it",
-                          study->config.beamform.compounding.kind == ULM_COHERENT
-                              ? "beamform.max_axial_speed_mm_s"
-                              : "this beamform.compounding");
     if (bytes > study->memory_bytes)
         return ulm_refuse_grid(study, bytes, err);
-    struct stat output, input;
-    for (char **name = study->paths; *name && stat(path, &output) == 0; name++)
-        if (stat(*name, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return ulm_refuse(err, "%s: is an input; choose another name for the volumes", path);
     return ULM_OK;
 }
 
@@ -73,14 +58,8 @@ ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const 
     g_auto(ulm_study) study = {0};
     listener = ulm_listener_of(comm, listener);
     ULM_TRY(ulm_settings_expect(configuration, ULM_CONFIGURATION, err));
-    ULM_TRY(ulm_expect_whole_study(&configuration->config, err));
-    ulm_config config = configuration->config;
-    if (isnan(config.beamform.compounding.axial_speed_m_s))
-        config.beamform.compounding.axial_speed_m_s = 0;
-    ULM_TRY(ulm_study_open(comm, &config, &study, err));
-    ULM_TRY(ulm_agree(comm, check(&study, path, err), err));
-    g_autofree char *folder = g_path_get_dirname(path);
-    ULM_TRY(ulm_make_shared_folder(comm, folder, err));
+    ULM_TRY(ulm_study_for_volumes(comm, configuration->config, path, &study, err));
+    ULM_TRY(ulm_agree(comm, check(&study, err), err));
     ulm_tell_study(listener, &study);
 
     if (study.first.acquisition.n_waves > 1 && study.first.acquisition.firing_rate_hz > 0)
@@ -88,23 +67,8 @@ ulm_status ulm_beamform(MPI_Comm comm, const ulm_settings *configuration, const 
             listener,
             "motion between firings stays in these volumes; 'run' on the channel data undoes it");
 
-    g_autoptr(GArray) pauses = ULM_ARRAY(double);
-    for (size_t e = 1; e < study.n_ensembles; e++)
-        if (!study.ensembles[e - 1].continued)
-            g_array_append_vals(
-                pauses,
-                (double[]){(double)study.ensembles[e].first_frame, study.ensembles[e].pause_s}, 2);
-    const char *const keys[] = {"input.", "probe.", "grid.", "beamform.", NULL};
-    g_autofree char *settings = ulm_params_text(&ulm_config_table, &study.config, keys);
-    const ulm_volumes_header header = {study.imaging.grid,
-                                       study.frames,
-                                       study.config.input.frame_rate_hz,
-                                       study.imaging.wavelength_m,
-                                       settings,
-                                       ULM_ITEMS(pauses, double),
-                                       pauses->len / 2};
     ulm_frames_file file;
-    ulm_status status = ulm_volumes_create(comm, path, &header, &file, err);
+    ulm_status status = ulm_create_study_volumes(comm, &study, NULL, false, path, &file, err);
     if (status == ULM_OK)
         status = write_study(&study, &file, listener, err);
     ULM_TRY(ulm_frames_file_close(&file, status, err));

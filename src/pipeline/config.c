@@ -195,6 +195,8 @@ static const ulm_param params[] = {
     {AT("map.step_um", map_step_m, ULM_NUMBERS), .preset = "auto", .min = 1, .max = 1e4,
      .to_si = 1e-6, .help = "Voxel size of the maps; by default a tenth of the wavelength."},
 
+    ULM_RESTORE_PARAMS(offsetof(ulm_config, restore)),
+
     {AT("select.ensembles", select.span, ULM_NUMBERS), .preset = "auto", .count = 2, .spans = true,
      .min = 0, .max = 1e9,
      .help = "The first and the last ensemble that `run` takes, counted from 0; by default all."},

@@ -9,6 +9,7 @@
 #include "localize/localize.h"
 #include "motion/motion.h"
 #include "readers/stated.h"
+#include "restore/options.h"
 #include "settings/table.h"
 #include "simulate/scene.h"
 #include "stitch/options.h"
@@ -28,6 +29,7 @@ typedef struct {
     ulm_beamform_options beamform;
     ulm_aberration_choice aberration;
     ulm_motion_options motion;
+    ulm_restore_options restore;
     int ensemble_frames;
     ulm_clutter_options clutter;
     ulm_localize_options localize;

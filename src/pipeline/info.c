@@ -1,5 +1,6 @@
 /* Describes files, and suggests a configuration for them. */
 #include "formats/result.h"
+#include "pipeline/inputs.h"
 #include "pipeline/study.h"
 
 static void add_known(GString *text, const char *name, double value, const char *unit) {
@@ -57,15 +58,6 @@ static void list_arrays(GString *text, const char *margin, ulm_recording *record
     }
 }
 
-static ulm_status open_unstated(const char *path, ulm_recording *recording, ulm_error *err) {
-    ulm_config config = {0};
-    ulm_status status = ulm_params_load(&ulm_config_table, NULL, NULL, &config, err);
-    if (status == ULM_OK)
-        status = ulm_recording_open(path, &config.input, recording, err);
-    ulm_params_clear(&ulm_config_table, &config);
-    return status;
-}
-
 ulm_status ulm_describe(const char *path, char **description, ulm_error *err) {
     g_auto(ulm_h5) file = H5I_INVALID_HID;
     const ulm_status as_result = ulm_result_open(path, &file, err);
@@ -73,7 +65,7 @@ ulm_status ulm_describe(const char *path, char **description, ulm_error *err) {
     if (*description || (as_result != ULM_OK && file > 0 && ulm_h5_has(file, "maps")))
         return as_result;
     g_auto(ulm_recording) recording = {0};
-    ULM_TRY(open_unstated(path, &recording, err));
+    ULM_TRY(ulm_open_unstated(path, &recording, err));
     GString *text = g_string_new("");
     g_string_append_printf(text, "  %s\n", recording.format->name);
     if (recording.frames == 0)
@@ -116,7 +108,7 @@ ulm_status ulm_suggest_configuration(const char *const *paths, char **out, ulm_e
     for (; *paths; paths++) {
         g_autofree char *absolute = g_canonicalize_filename(*paths, NULL);
         ulm_recording_clear(&recording);
-        ULM_TRY(open_unstated(*paths, &recording, err));
+        ULM_TRY(ulm_open_unstated(*paths, &recording, err));
         ulm_append_quoted(g_string_append(yaml, "  - "), absolute);
         g_string_append_c(yaml, '\n');
     }

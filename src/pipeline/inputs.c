@@ -1,5 +1,7 @@
 #include "pipeline/inputs.h"
 
+#include "pipeline/config.h"
+
 #include "base/files.h"
 #include "base/points.h"
 #include "parallel/world.h"
@@ -114,4 +116,13 @@ ulm_status ulm_survey_inputs(MPI_Comm comm, char **paths, const ulm_stated *stat
     ulm_broadcast(comm, 0, &length, sizeof length);
     ulm_broadcast(comm, 0, g_array_set_size(stretches, length)->data, length * sizeof(ulm_stretch));
     return ULM_OK;
+}
+
+ulm_status ulm_open_unstated(const char *path, ulm_recording *recording, ulm_error *err) {
+    ulm_config config = {0};
+    ulm_status status = ulm_params_load(&ulm_config_table, NULL, NULL, &config, err);
+    if (status == ULM_OK)
+        status = ulm_recording_open(path, &config.input, recording, err);
+    ulm_params_clear(&ulm_config_table, &config);
+    return status;
 }

@@ -18,3 +18,6 @@ void ulm_add_stretches(const ulm_recording *recording, size_t file, GArray *stre
  *  stretches, in order. Collective. */
 ulm_status ulm_survey_inputs(MPI_Comm comm, char **paths, const ulm_stated *stated,
                              const ulm_recording *first, GArray *stretches, ulm_error *err);
+
+/** Opens a recording with no help from a configuration. Clear it on failure too. */
+ulm_status ulm_open_unstated(const char *path, ulm_recording *recording, ulm_error *err);

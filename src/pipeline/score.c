@@ -5,6 +5,7 @@
 #include "compare/maps.h"
 #include "formats/result.h"
 #include "formats/truth.h"
+#include "pipeline/score_image.h"
 #include "sweep/files.h"
 #include "sweep/score.h"
 
@@ -122,7 +123,11 @@ ulm_status ulm_score(const char *result_path, const char *truth_path, char **jso
     if (sweep)
         return ulm_score_sweep(sweep, truth_path, json, err);
     ULM_TRY(ulm_h5_open(other, &file, err));
-    ULM_TRY((ulm_h5_has(file, "tracks") ? against_result : against_truth)(path, other, all, err));
+    g_auto(ulm_h5) scored = H5I_INVALID_HID;
+    ULM_TRY(ulm_h5_open(path, &scored, err));
+    ULM_TRY((ulm_h5_has(scored, "iq")     ? ulm_score_image
+             : ulm_h5_has(file, "tracks") ? against_result
+                                          : against_truth)(path, other, all, err));
     *json = json_dumps(all, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     return ULM_OK;
 }

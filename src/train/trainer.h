@@ -5,7 +5,7 @@
 #include "settings/table.h"
 #include "train/loss.h"
 
-typedef enum { ULM_TRAIN_DETECTOR, ULM_TRAIN_SWEEP } ulm_trained_model;
+typedef enum { ULM_TRAIN_DETECTOR, ULM_TRAIN_SWEEP, ULM_TRAIN_RESTORER } ulm_trained_model;
 
 typedef struct {
     ulm_trained_model model;

@@ -7,7 +7,7 @@ enum {
 };
 
 typedef struct {
-    tile_delays delays[RECEIVERS_AT_ONCE];
+    ulm_tile_delays delays[RECEIVERS_AT_ONCE];
     const ulm_receiver *receivers;
     size_t count;
     const char *earliest[RECEIVERS_AT_ONCE]; /* of the samples that the tile needs */
@@ -48,7 +48,7 @@ INLINE void sum_vectors(const receiver_batch *batch, const receiver_batch *next,
         for (size_t r = 0; r < next->count && first_vec == 0; r++)
             __builtin_prefetch(next->earliest[r] + v * next->longest_span / ULM_TILE_VOXELS, 0, 2);
         for (size_t r = 0; r < batch->count; r++) {
-            const tile_delays *d = &batch->delays[r];
+            const ulm_tile_delays *d = &batch->delays[r];
             const vec *before =
                 (const vec *)((const char *)batch->receivers[r].samples + d->offset[v]) + first_vec;
             UNROLLED
@@ -89,5 +89,33 @@ void KERNEL(delay_and_sum)(const ulm_das_setup *setup, const ulm_tile *tile,
             default:
                 WITH(MOST_VECS);
             }
+    }
+}
+
+void KERNEL(delay_tile)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receiver, ulm_tile_delays *delays) {
+    find_delays(setup, tile, receiver, delays);
+}
+
+void KERNEL(delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receivers, size_t n_receivers, const ulm_lanes *values) {
+    vec turned[ULM_TILE_VOXELS][VECS_PER_LANES];
+    for (size_t v = 0; v < ULM_TILE_VOXELS; v++)
+        for (size_t i = 0; i < VECS_PER_LANES; i++)
+            turned[v][i] = times(((const vec *)&values[v])[i], -I);
+    for (const ulm_receiver *r = receivers; r < receivers + n_receivers; r++) {
+        ulm_tile_delays d;
+        char *samples = (char *)r->samples;
+        find_delays(setup, tile, r, &d);
+        for (size_t n = 0; n < ULM_TILE_VOXELS; n++) {
+            /* Neighbours share their samples, and would wait for each other's stores. */
+            const size_t v = n * 27 % ULM_TILE_VOXELS;
+            const float cosine = d.cosine[v], sine = d.sine[v], late = d.late[v];
+            vec *before = (vec *)(samples + d.offset[v]);
+            UNROLLED
+            for (size_t i = 0; i < VECS_PER_LANES; i++) {
+                const vec echo = cosine * ((const vec *)&values[v])[i] + sine * turned[v][i];
+                before[i] += echo - late * echo;
+                before[VECS_PER_LANES + i] += late * echo;
+            }
+        }
     }
 }

@@ -2,13 +2,6 @@
 #pragma once
 #include "kernels/vector/vector.h"
 
-/** For each voxel of a tile: the sample before its echo, the fraction past that sample, and the
- *  carrier's phase there times the receiver's weight. */
-typedef struct {
-    _Alignas(64) uint32_t offset[ULM_TILE_VOXELS]; /* in bytes */
-    float late[ULM_TILE_VOXELS], cosine[ULM_TILE_VOXELS], sine[ULM_TILE_VOXELS];
-} tile_delays;
-
 /** `offset` is 0 in the middle of the aperture and 1 at its edge. */
 INLINE vec window(vec offset, float taper) {
     vec cosine, sine;
@@ -16,8 +9,13 @@ INLINE vec window(vec offset, float taper) {
     return 0.5F + 0.5F * cosine;
 }
 
+/** sin(u) / u up to its first zero, from u squared; within 0.005. */
+INLINE vec main_lobe(vec u2) {
+    return positive_part(1 - u2 * 0.101321F) * (1 + u2 * (-0.0653F + u2 * 0.00158F));
+}
+
 INLINE void find_delays(const ulm_das_setup *setup, const ulm_tile *tile,
-                        const ulm_receiver *receiver, tile_delays *out) {
+                        const ulm_receiver *receiver, ulm_tile_delays *out) {
     const ulm_receiver r = *receiver;
     const ulm_das_setup s = *setup;
     for (size_t v = 0; v < ULM_TILE_VOXELS; v += VEC_FLOATS) {
@@ -38,7 +36,14 @@ INLINE void find_delays(const ulm_das_setup *setup, const ulm_tile *tile,
         const int_vec sample = __builtin_convertvector(at, int_vec);
         vec cosine, sine;
         turn(at * s.cycles_per_sample, &cosine, &sine);
-        if (s.taper > 0) {
+        if (s.element_width > 0) {
+            /* A piston in a soft baffle, and the spreading of the echo, beyond that to the same depth. */
+            const vec per_square = 1 / (dx * dx + dy * dy + dz * dz + 1e-6F);
+            const vec scale = per_square * (9.8696F * s.element_width * s.element_width);
+            const vec gain = main_lobe(dx * dx * scale) * main_lobe(dy * dy * scale) * dz * dz * per_square;
+            cosine *= gain;
+            sine *= gain;
+        } else if (s.taper > 0) {
             const vec per_length = 2 * s.f_number / (magnitude(dz) + 1e-6F);
             const vec shade = window(dx * per_length, s.taper) * window(dy * per_length, s.taper);
             cosine *= shade;

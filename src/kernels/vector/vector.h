@@ -120,7 +120,7 @@ INLINE void turn(vec cycles, vec *cosine, vec *sine) {
 
 // clang-format off
 #define EACH_KERNEL(f)                                                                             \
-    f(to_floats) f(to_complex) \
+    f(to_floats) f(to_complex) f(delay_and_spread) f(delay_tile)                                   \
     f(to_lanes) f(from_lanes) f(apply_banded) f(copy_lanes) f(add_scaled) f(scale_lanes)           \
     f(delay_and_sum) f(delay_lines) f(sum_lines) f(add_row_terms) f(migrate) f(sum_harmonics)      \
     f(all_finite) f(mean_power) f(damp_outliers) f(multiply) f(blur) f(find_above)                 \
