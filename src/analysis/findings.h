@@ -29,5 +29,6 @@ void ulm_summarize(const ulm_findings *findings);
 /** Also removes those of an earlier analysis that this one does not have. */
 ulm_status ulm_write_tables(const ulm_findings *findings, const char *folder, ulm_error *err);
 
-/** maps.h5: the segments' figures, painted on the result's grid. Collective. */
+/** vessel_maps.h5: the segments' figures, painted on the result's grid, if there are any to paint.
+ */
 ulm_status ulm_write_vessel_maps(const ulm_findings *findings, const char *folder, ulm_error *err);

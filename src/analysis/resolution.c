@@ -211,6 +211,8 @@ static json_t *limits_of(const curves *c, int cone) {
     ulm_json_put(limits, "half_bit_um", 1e6 / c->spacing_per_m / first_fall(c, cone, half_bit));
     ulm_json_put(limits, "one_seventh_um",
                  1e6 / c->spacing_per_m / first_fall(c, cone, one_seventh));
+    json_object_set_new(limits, "limited_by_step",
+                        json_boolean(first_fall(c, cone, half_bit) == (double)(c->count - 1)));
     return limits;
 }
 
@@ -229,9 +231,6 @@ static json_t *describe(const curves *c, const half_maps *m) {
     }
     json_object_set_new(found, "split", json_string(m->halves->by_track ? "tracks" : "ensembles"));
     ulm_json_put(found, "step_um", m->grid.step_m[m->axes[0]] * 1e6);
-    json_object_set_new(
-        found, "limited_by_step",
-        json_boolean(first_fall(c, WHOLE_SHELL, half_bit) == (double)(c->count - 1)));
     json_object_set_new(found, "axes", axes);
     json_object_set_new(found, "curve", curve);
     return found;
@@ -256,7 +255,10 @@ ulm_status ulm_find_resolution(const ulm_track_source *source, ulm_resolution_op
         json_t *found = describe(&c, &maps);
         json_object_set(findings, "resolution_um", json_object_get(found, "half_bit_um"));
         json_object_set_new(findings, "resolution", found);
-        if (json_is_false(json_object_get(found, "limited_by_step")))
+        bool limited = false;
+        for (int cone = 0; cone < CONES; cone++)
+            limited = limited || first_fall(&c, cone, half_bit) == (double)(count - 1);
+        if (!limited)
             break;
     }
     return ULM_OK;

@@ -1,5 +1,7 @@
 /* The rows that localization and tracking hand on, kept in GArrays. */
 #pragma once
+#include "base/numeric.h"
+
 #include <vasculum/vasculum.h>
 
 #include <glib.h>
@@ -51,6 +53,7 @@ typedef struct {
     double wavelength_m, frame_rate_hz, step_m;
     double region_m[3][2];
     int frames;
+    ulm_rows wires_m, cysts_m; /* borrowed from the scene; only written */
 } ulm_truth;
 
 void ulm_truth_clear(ulm_truth *truth);

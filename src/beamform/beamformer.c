@@ -34,11 +34,11 @@ ulm_beamform_needs ulm_beamform_needs_of(const ulm_beamform_job *job) {
 }
 
 ulm_beamformer *ulm_beamformer_new(const ulm_beamform_job *job) {
- return ulm_beamformer_by(job, ulm_beamform_methods[job->options.method]);
+    return ulm_beamformer_by(job, ulm_beamform_methods[job->options.method]);
 }
 
 void *ulm_beamformer_state(const ulm_beamformer *beamformer) {
- return beamformer->state;
+    return beamformer->state;
 }
 
 ulm_beamformer *ulm_beamformer_by(const ulm_beamform_job *job, const ulm_beamform_method *method) {

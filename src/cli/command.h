@@ -29,9 +29,9 @@ typedef struct {
     ulm_status (*run)(const arguments *args, ulm_error *err);
 } command;
 
-extern const command run_command, beamform_command, restore_command, simulate_command, score_command, info_command,
-    export_command, analyze_command, sensitivity_command, train_command, sweep_command,
-    stitch_command;
+extern const command run_command, beamform_command, restore_command, simulate_command,
+    score_command, info_command, export_command, analyze_command, sensitivity_command,
+    train_command, sweep_command, stitch_command;
 
 /** Prints to stderr: a bar on a terminal, an occasional line in a job's log. */
 const ulm_listener *console_listener(void);

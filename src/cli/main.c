@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const command *const commands[] = {&run_command,     &beamform_command, &restore_command,    &simulate_command,
-                                          &score_command,   &info_command,        &export_command,
-                                          &analyze_command, &sensitivity_command, &train_command,
-                                          &sweep_command,   &stitch_command};
+static const command *const commands[] = {
+    &run_command,         &beamform_command, &restore_command, &simulate_command,
+    &score_command,       &info_command,     &export_command,  &analyze_command,
+    &sensitivity_command, &train_command,    &sweep_command,   &stitch_command};
 
 static bool is_rank_zero(void) {
     int rank = 0;

@@ -1,47 +1,17 @@
 #include "formats/result.h"
 
-#include <libdeflate.h>
 #include <string.h>
 
 enum { VERSION = 1, MAPS = 3, RATE = MAPS /* one more, which is no part of a brick */ };
 
 #define SINGULAR_VALUES "ensembles/singular_values"
 
-/* A brick is one chunk of each map. HDF5 stores no chunk that was never written, and its readers
- * need no plug-in for deflate. */
-static const struct {
-    const char *name, *unit;
-    size_t offset, components;
-} maps[MAPS + 1] = {
-    {"maps/density", "tracks", offsetof(ulm_brick, density), 1},
+static const ulm_brick_map maps[MAPS + 1] = {
+    {"maps/density", "tracks", offsetof(ulm_brick, density), 1, true},
     {"maps/speed", "m/s", offsetof(ulm_brick, speed_m_s), 1},
     {"maps/velocity", "m/s", offsetof(ulm_brick, velocity_m_s), 3},
     {"maps/rate", "tracks/s", 0, 1},
 };
-
-typedef struct {
-    int low[3];
-    uint32_t map, bytes;
-} chunk_header;
-
-static ulm_status create_map(hid_t file, size_t map, const ulm_grid *grid, ulm_error *err) {
-    const int rank = maps[map].components > 1 ? 4 : 3;
-    const hsize_t chunk[4] = {ULM_BRICK_EDGE, ULM_BRICK_EDGE, ULM_BRICK_EDGE, 3};
-    hsize_t size[4] = {0, 0, 0, 3}, most[4] = {0, 0, 0, 3};
-    ULM_EACH_AXIS (k) {
-        size[2 - k] = (hsize_t)grid->size[k];
-        most[2 - k] = MAX(size[2 - k], ULM_BRICK_EDGE);
-    }
-    g_auto(ulm_h5) space = H5Screate_simple(rank, size, most),
-                   layout = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_chunk(layout, rank, chunk);
-    H5Pset_deflate(layout, 1);
-    g_auto(ulm_h5) dataset =
-        H5Dcreate2(file, maps[map].name, map == 0 ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT, space,
-                   H5P_DEFAULT, layout, H5P_DEFAULT);
-    ULM_TRY(ulm_h5_written(dataset, err));
-    return ulm_h5_set_text(dataset, ".", "unit", maps[map].unit, err);
-}
 
 static const ulm_column ensemble_columns[] = {
     {"ensembles/first_frame", ULM_COLUMN_INT64, 1, offsetof(ulm_ensemble_record, first_frame)},
@@ -179,13 +149,13 @@ ulm_status ulm_result_lay_out(hid_t file, const void *header, ulm_error *err) {
     ULM_TRY(ulm_h5_set_numbers(group, ".", "origin", 3, h->map_grid.origin_m, err));
     ULM_TRY(ulm_h5_set_numbers(file, "maps", "step", 3, h->map_grid.step_m, err));
     for (size_t map = 0; map < MAPS; map++)
-        ULM_TRY(create_map(file, map, &h->map_grid, err));
+        ULM_TRY(ulm_brick_map_create(file, &maps[map], &h->map_grid, err));
     if (h->n_positions == 0)
         return ULM_OK;
     g_autoptr(GArray) positions =
         g_array_append_vals(ULM_ARRAY(ulm_position), h->positions, (guint)h->n_positions);
     ULM_TRY(ulm_table_put(file, &position_table, positions, err));
-    return create_map(file, RATE, &h->map_grid, err);
+    return ulm_brick_map_create(file, &maps[RATE], &h->map_grid, err);
 }
 
 ulm_status ulm_result_sign(hid_t file, const ulm_result_header *h, ulm_error *err) {
@@ -224,46 +194,15 @@ ulm_status ulm_result_put_images(hid_t file, const ulm_grid *grid, float *const 
     return ulm_h5_set_numbers(file, "images", "step", 3, grid->step_m, err);
 }
 
-ulm_brick_packer *ulm_brick_packer_new(void) {
-    return libdeflate_alloc_compressor(1);
-}
-
-void ulm_brick_packer_free(ulm_brick_packer *packer) {
-    libdeflate_free_compressor(packer);
-}
-
 void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, const float *rates_hz,
                     GArray *packed) {
-    char deflated[sizeof *brick]; /* larger than any one map's worst case */
-    for (uint32_t map = 0; map < MAPS + (rates_hz != NULL); map++) {
-        const size_t bytes = libdeflate_zlib_compress(
-            packer, map == RATE ? (const char *)rates_hz : (const char *)brick + maps[map].offset,
-            ULM_BRICK_VOXELS * maps[map].components * sizeof(float), deflated, sizeof deflated);
-        const chunk_header header = {
-            {brick->low[0], brick->low[1], brick->low[2]}, map, (uint32_t)bytes};
-        g_array_append_vals(packed, &header, sizeof header);
-        g_array_append_vals(packed, deflated, header.bytes);
-    }
+    for (uint32_t map = 0; map < MAPS + (rates_hz != NULL); map++)
+        ulm_pack_chunk(packer, maps, map, brick->low, map == RATE ? (const void *)rates_hz : brick,
+                       packed);
 }
 
 ulm_status ulm_result_put_bricks(hid_t file, const GArray *packed, ulm_error *err) {
-    const size_t count = MAPS + ulm_h5_has(file, maps[RATE].name);
-    ulm_h5 datasets[MAPS + 1] = {0};
-    for (size_t map = 0; map < count; map++)
-        datasets[map] = H5Dopen2(file, maps[map].name, H5P_DEFAULT);
-    ulm_status status = ULM_OK;
-    chunk_header header;
-    for (size_t at = 0; at < packed->len && status == ULM_OK; at += sizeof header + header.bytes) {
-        memcpy(&header, packed->data + at, sizeof header);
-        const hsize_t corner[4] = {(hsize_t)header.low[2], (hsize_t)header.low[1],
-                                   (hsize_t)header.low[0]};
-        status = ulm_h5_written(H5Dwrite_chunk(datasets[header.map], H5P_DEFAULT, 0, corner,
-                                               header.bytes, packed->data + at + sizeof header),
-                                err);
-    }
-    for (size_t map = 0; map < count; map++)
-        status = ulm_h5_finish(&datasets[map], status, err);
-    return status;
+    return ulm_put_chunks(file, maps, MAPS + ulm_h5_has(file, maps[RATE].name), packed, err);
 }
 
 ulm_status ulm_result_open(const char *path, ulm_h5 *file, ulm_error *err) {

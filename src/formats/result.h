@@ -6,6 +6,7 @@
 #include "base/geometry.h"
 #include "base/progress.h"
 #include "base/screen.h"
+#include "formats/brick_maps.h"
 #include "formats/tables.h"
 
 typedef struct {
@@ -65,10 +66,6 @@ ulm_status ulm_result_put_images(hid_t file, const ulm_grid *grid, float *const 
 
 /** Appends a brick to `packed`, compressed as the file stores it. Only a result with positions has
  *  rates; else they are NULL. */
-typedef struct libdeflate_compressor ulm_brick_packer;
-ulm_brick_packer *ulm_brick_packer_new(void);
-void ulm_brick_packer_free(ulm_brick_packer *packer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ulm_brick_packer, ulm_brick_packer_free)
 void ulm_brick_pack(ulm_brick_packer *packer, const ulm_brick *brick, const float *rates_hz,
                     GArray *packed);
 

@@ -28,7 +28,7 @@ static ulm_status read_frames(ulm_track_source *s, ulm_error *err) {
     ULM_TRY(ulm_h5_read_all(s->file, "frames/used", MOST_FRAMES, &used, err));
     if (ulm_h5_has(s->file, "ensembles/first_frame"))
         ULM_TRY(ulm_h5_read_all(s->file, "ensembles/first_frame", MOST_FRAMES, &firsts, err));
-    if (times.count < 2 || used.count != times.count)
+    if (times.count == 0 || used.count != times.count)
         return ulm_refuse(err, "/frames/time and /frames/used must have a row for every frame");
     s->n_frames = times.count;
     s->frames = g_new(ulm_result_frame, s->n_frames);
@@ -57,7 +57,7 @@ static ulm_status read_header(ulm_track_source *s, ulm_error *err) {
     s->rows = ulm_table_rows(s->file, &ulm_track_table);
     /* Another program's result may lack these two. */
     s->wavelength_m = 10 * s->map_grid.step_m[ULM_X];
-    s->frame_rate_hz = 1 / (s->frames[1].time_s - s->frames[0].time_s);
+    s->frame_rate_hz = 1 / (s->frames[s->n_frames > 1].time_s - s->frames[0].time_s);
     ulm_h5_attribute(s->file, "wavelength", 1, &s->wavelength_m);
     ulm_h5_attribute(s->file, "frame_rate", 1, &s->frame_rate_hz);
     if (!(s->wavelength_m > 1e-6 && s->wavelength_m < 1) ||

@@ -23,6 +23,14 @@ static ulm_status fill(hid_t file, const void *context, ulm_error *err) {
         ulm_h5_set(file, ".", "frames", H5T_NATIVE_INT, (ulm_h5_shape){0}, &truth->frames, err));
     ULM_TRY(ulm_h5_set(file, ".", "region", H5T_NATIVE_DOUBLE, (ulm_h5_shape){2, {3, 2}},
                        truth->region_m, err));
+    if (truth->wires_m.count > 0)
+        ULM_TRY(ulm_h5_put(file, "wires", H5T_NATIVE_DOUBLE,
+                           (ulm_h5_shape){2, {truth->wires_m.count, 3}}, truth->wires_m.values,
+                           err));
+    if (truth->cysts_m.count > 0)
+        ULM_TRY(ulm_h5_put(file, "cysts", H5T_NATIVE_DOUBLE,
+                           (ulm_h5_shape){2, {truth->cysts_m.count, 4}}, truth->cysts_m.values,
+                           err));
     return ulm_table_put(file, &table, truth->rows, err);
 }
 

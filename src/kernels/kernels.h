@@ -144,10 +144,13 @@ typedef struct {
                           const ulm_receiver *receivers, size_t n_receivers, ulm_lanes *sums);
 
     /** Its adjoint, for one group: adds the voxels' echoes to the receivers' samples. */
-    void (*delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receivers, size_t n_receivers, const ulm_lanes *values);
+    void (*delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile,
+                             const ulm_receiver *receivers, size_t n_receivers,
+                             const ulm_lanes *values);
 
     /** The delays that those two use. */
-    void (*delay_tile)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receiver, ulm_tile_delays *delays);
+    void (*delay_tile)(const ulm_das_setup *setup, const ulm_tile *tile,
+                       const ulm_receiver *receiver, ulm_tile_delays *delays);
 
     /** Completes delays whose `first` is their line's sample 0, from the row's distances to the
      * lines, in samples. Those arrays are padded to a multiple of 16. */

@@ -37,7 +37,7 @@ typedef struct {
     float taper;             /* the share of the aperture that the window's cosine takes */
     float cycles_per_sample; /* of the carrier, whose phase is 0 at sample 0 */
     int n_samples;
-    size_t groups; /* of eight frames */
+    size_t groups;       /* of eight frames */
     float element_width; /* in wavelengths; if over 0, its sensitivity replaces the window */
 } ulm_das_setup;
 

@@ -8,7 +8,7 @@
 #include "formats/result.h"
 #include "parallel/world.h"
 #include "pipeline/config.h"
-#include "report/report.h"
+#include "report/page.h"
 #include "vessels/calibre.h"
 
 enum { VERSION = 1 };
@@ -41,9 +41,7 @@ static ulm_status read_inputs(const analysis *a, ulm_error *err) {
 }
 
 static ulm_status judge_map(const analysis *a, ulm_error *err) {
-    ULM_TRY(ulm_find_resolution(a->source, a->options->resolution, a->findings->json, err));
-    ULM_TRY(ulm_find_saturation(a->source, a->findings->json, err));
-    return ulm_find_gridding(a->source, a->findings->json, err);
+    return ulm_judge_map(a->source, a->options->resolution, a->findings->json, err);
 }
 
 static ulm_status trace_vessels(const analysis *a, ulm_error *err) {
@@ -78,6 +76,7 @@ static ulm_status write_summary(const analysis *a, const char *folder, ulm_error
     g_autofree char *text = json_dumps(f->json, JSON_INDENT(1) | JSON_REAL_PRECISION(5));
     g_autofree char *path = g_build_filename(folder, "analysis.json", NULL);
     ULM_TRY(ulm_write_tables(f, folder, err));
+    ULM_TRY(ulm_write_vessel_maps(f, folder, err));
     return ulm_write_text(path, text, err);
 }
 
@@ -101,19 +100,14 @@ static ulm_status write_report(const ulm_findings *f, const char *folder,
     return ulm_report_write(f->source->comm, &job, err);
 }
 
-static double figure(const json_t *findings, const char *group, const char *name) {
-    const json_t *value = json_object_get(json_object_get(findings, group), name);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static void tell_findings(const ulm_listener *listener, const ulm_findings *f, const char *folder) {
-    const double resolution_um = figure(f->json, "resolution", "half_bit_um");
+    const double resolution_um = ulm_found_number(f->json, "resolution.half_bit_um");
     if (isnan(resolution_um))
         ulm_say(listener, "resolution: too few tracks for two halves to agree");
     else
         ulm_say(listener, "resolution: %.3g um", resolution_um);
     ulm_say(listener, "vessels: %zu segments, %.4g mm long", f->network.n_segments,
-            figure(f->json, "network", "length_mm"));
+            ulm_found_number(f->json, "network.length_mm"));
     if (f->heartbeat.gating)
         ulm_say(listener, "heartbeat: %.3g Hz, gated by the %s", f->heartbeat.rate_hz,
                 f->heartbeat.gating);
@@ -121,7 +115,7 @@ static void tell_findings(const ulm_listener *listener, const ulm_findings *f, c
         ulm_say(listener, "heartbeat: none shows in the bubbles' speeds");
     if (f->flux.bins)
         ulm_say(listener, "activated segments: %.0f",
-                figure(f->json, "functional", "activated_segments"));
+                ulm_found_number(f->json, "functional.activated_segments"));
     ulm_say(listener, "wrote %s/analysis.json, its tables and report.html", folder);
 }
 

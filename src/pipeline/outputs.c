@@ -1,5 +1,7 @@
 /* A run's result. Every rank writes its ensembles' rows of the tables. */
+#include "analysis/quality.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "pipeline/phases.h"
 #include "pipeline/result_writer.h"
 #include "report/report.h"
@@ -126,7 +128,13 @@ ulm_status ulm_write_outputs(ulm_running *run, const ulm_saved_counts *counts, u
     ULM_TRY(ulm_frames_file_close(&file, status, err));
     ULM_TRY(ulm_agree(run->world,
                       ulm_rank(run->world) == 0 ? write_settings(&o, folder, err) : ULM_OK, err));
-    const ulm_report_job job = {path, folder, .projections = &projections, .svg_only = true,
+    g_autoptr(json_t) findings = json_object();
+    ULM_TRY(ulm_glance_at_result(run->world, path, findings, err));
+    const ulm_report_job job = {path,
+                                folder,
+                                findings,
+                                .projections = &projections,
+                                .svg_only = true,
                                 .listener = run->listener};
     return ulm_report_write(run->world, &job, err);
 }

@@ -101,7 +101,9 @@ ulm_status ulm_simulate(MPI_Comm comm, const ulm_settings *settings, const char 
                                .wavelength_m = wavelength_m,
                                .frame_rate_hz = scene->frame_rate_hz,
                                .step_m = isnan(scene->step_m) ? wavelength_m / 2 : scene->step_m,
-                               .frames = scene->frames};
+                               .frames = scene->frames,
+                               scene->wires_m,
+                               scene->cysts_m};
     memcpy(truth.region_m, scene->region_m, sizeof truth.region_m);
     if (scene->tree_path)
         ULM_TRY(ulm_agree(comm, ulm_simulate_tree(scene, truth.rows, err), err));

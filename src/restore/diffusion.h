@@ -5,4 +5,5 @@
 #include "restore/solvers.h"
 
 /** Draws a sample in each lane. With `whitened` it is WDRUS, else DRUS. */
-void ulm_sample_by_diffusion(const ulm_problem *problem, const ulm_basis *basis, bool whitened, ulm_random random, ulm_lanes *x);
+void ulm_sample_by_diffusion(const ulm_problem *problem, const ulm_basis *basis, bool whitened,
+                             ulm_random random, ulm_lanes *x);

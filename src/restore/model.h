@@ -1,6 +1,6 @@
-/* The echoes y = H x of a reflectivity x, without a stored matrix. H spreads each voxel to its delay on
- * every channel, weighted by the element's sensitivity, and filters with the pulse; its adjoint is a
- * matched delay-and-sum. Voxels are scaled so that H^H H has ones on its diagonal. */
+/* The echoes y = H x of a reflectivity x, without a stored matrix. H spreads each voxel to its
+ * delay on every channel, weighted by the element's sensitivity, and filters with the pulse; its
+ * adjoint is a matched delay-and-sum. Voxels are scaled so that H^H H has ones on its diagonal. */
 #pragma once
 #include "beamform/das.h"
 #include "restore/images.h"

@@ -1,4 +1,5 @@
-/* FISTA cut to a few iterations, each with a trained step, threshold and momentum (Gregor and LeCun 2010). */
+/* FISTA cut to a few iterations, each with a trained step, threshold and momentum (Gregor and LeCun
+ * 2010). */
 #pragma once
 #include "restore/solvers.h"
 

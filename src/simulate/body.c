@@ -43,7 +43,16 @@ GArray *ulm_make_specks(const ulm_scene *scene) {
             speck.strength *= pow(10, scene->skull_db / 20);
             speck.churn_hz = 0;
         }
+        for (size_t i = 0; i < scene->cysts_m.count; i++)
+            speck.strength *= ulm_distance(speck.rest_m, scene->cysts_m.values + 4 * i) >
+                              scene->cysts_m.values[4 * i + 3];
         g_array_append_val(specks, speck);
+    }
+    for (size_t i = 0; i < scene->wires_m.count; i++) {
+        ulm_speck wire = {.strength = pow(10, scene->wire_db / 20)};
+        ULM_EACH_AXIS (k)
+            wire.rest_m[k] = scene->wires_m.values[3 * i + (size_t)k];
+        g_array_append_val(specks, wire);
     }
     return specks;
 }

@@ -72,6 +72,13 @@ static const ulm_param params[] = {
              "singular values."},
     {AT("skull_db", skull_db, ULM_NUMBERS), .preset = "0", .min = 0, .max = 60,
      .help = "A layer 0.4 mm thick at the top of the region, so much over the tissue; 0 for none."},
+    {AT("wires", wires_m, ULM_ROWS), .preset = "auto", .count = 3, .min = -0.3, .max = 0.3,
+     .help = "Bright points in the tissue, for measuring resolution; by default none."},
+    {AT("wire_db", wire_db, ULM_NUMBERS), .preset = "35", .min = -20, .max = 100,
+     .help = "Their strength over that of one of the tissue's scatterers."},
+    {AT("cysts", cysts_m, ULM_ROWS), .preset = "auto", .count = 4, .min = -0.3, .max = 0.3,
+     .help = "Spheres without echoes, each x, y, z and radius, for measuring contrast; by default "
+             "none."},
     {AT("tissue_db", tissue_db, ULM_NUMBERS), .preset = "45", .min = -300, .max = 100,
      .help = "Tissue's RMS per channel, over the peak echo of a unit bubble at the centre."},
     {AT("noise_db", noise_db, ULM_NUMBERS), .preset = "5", .min = -300, .max = 100,

@@ -27,6 +27,8 @@ typedef struct {
     int tissue_scatterers;
     double tissue_motion_m, tissue_db, noise_db;
     double tissue_churn_m, skull_db;
+    ulm_rows wires_m, cysts_m; /* places; places and radii */
+    double wire_db;
     double shift_m[3], drift_m_s[3];
     double breathing_m[3], breathing_turn_rad[3], breathing_bend, breathing_rate_hz;
     double aberration_s, screen_depth_m, amplitude_screen_db, stated_sound_speed_m_s,

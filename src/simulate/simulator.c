@@ -48,7 +48,8 @@ static void make_tissue(const ulm_simulator *s) {
     const ulm_scene *scene = s->scanner->scene;
     const ulm_acquisition *a = &s->scanner->acquisition;
     const size_t length = ulm_frame_samples(a);
-    add_specks(s, (size_t)scene->tissue_scatterers, 0, pose_at(0), s->poses);
+    add_specks(s, scene->tissue_scatterers > 0 ? (size_t)scene->tissue_scatterers : s->specks->len,
+               0, pose_at(0), s->poses);
     double energy = 1e-30, heard = 0;
     for (size_t i = 0; i < length; i++) {
         energy += ulm_power(s->poses[i]);

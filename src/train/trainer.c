@@ -2,9 +2,9 @@
 
 #include "localize/detector.h"
 #include "restore/denoiser.h"
-#include "train/reflectivity.h"
 #include "sweep/learned.h"
 #include "sweep/lessons.h"
+#include "train/reflectivity.h"
 
 #include <string.h>
 
@@ -16,7 +16,8 @@ static ulm_tally learn_bubbles(const ulm_measured *measured, ulm_random *random,
     return ulm_clip_loss(&clip, parameters, gradients);
 }
 
-static ulm_tally learn_reflectivity(const ulm_measured *measured, ulm_random *random, const float *parameters, float *gradients) {
+static ulm_tally learn_reflectivity(const ulm_measured *measured, ulm_random *random,
+                                    const float *parameters, float *gradients) {
     (void)measured;
     return (ulm_tally){ulm_restorer_loss(random, parameters, gradients)};
 }
@@ -25,7 +26,7 @@ static const char *const models[] = {"detector", "sweep", "restorer", NULL};
 static const ulm_course courses[] = {
     {&ulm_detector_model, 15000, "localize.weights", learn_bubbles},
     {&ulm_sweep_model, 6000, "path.weights"},
-{&ulm_restorer_model, 3000, "restore.weights", learn_reflectivity}};
+    {&ulm_restorer_model, 3000, "restore.weights", learn_reflectivity}};
 
 const ulm_course *ulm_course_of(const ulm_training *training) {
     return &courses[training->model];
@@ -33,11 +34,13 @@ const ulm_course *ulm_course_of(const ulm_training *training) {
 
 static const ulm_param params[] = {
     {AT(model, ULM_CHOICE), .preset = "detector", .choices = models,
-     .help = "The detector of bubbles, the estimator of `sweep`, or the denoiser and unrolled solver of `restore`."},
+     .help = "The detector of bubbles, the estimator of `sweep`, or the denoiser and unrolled "
+             "solver of `restore`."},
     {AT(sweeps, ULM_PATHS), .preset = "auto",
      .help = "Configurations of sweeps with known poses, to fine-tune that estimator on."},
     {AT(steps, ULM_INTEGER), .preset = "auto", .min = 1, .max = 1e8,
-     .help = "By default 15,000 from random weights (6000 for `sweep`, 3000 for `restorer`), and 1500 from trained "
+     .help = "By default 15,000 from random weights (6000 for `sweep`, 3000 for `restorer`), and "
+             "1500 from trained "
              "ones."},
     {AT(clips_per_step, ULM_INTEGER), .preset = "4", .min = 1, .max = 1024,
      .help = "Simulated examples in each step. More ranks than this would idle."},

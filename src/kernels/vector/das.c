@@ -92,11 +92,14 @@ void KERNEL(delay_and_sum)(const ulm_das_setup *setup, const ulm_tile *tile,
     }
 }
 
-void KERNEL(delay_tile)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receiver, ulm_tile_delays *delays) {
+void KERNEL(delay_tile)(const ulm_das_setup *setup, const ulm_tile *tile,
+                        const ulm_receiver *receiver, ulm_tile_delays *delays) {
     find_delays(setup, tile, receiver, delays);
 }
 
-void KERNEL(delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile, const ulm_receiver *receivers, size_t n_receivers, const ulm_lanes *values) {
+void KERNEL(delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile,
+                              const ulm_receiver *receivers, size_t n_receivers,
+                              const ulm_lanes *values) {
     vec turned[ULM_TILE_VOXELS][VECS_PER_LANES];
     for (size_t v = 0; v < ULM_TILE_VOXELS; v++)
         for (size_t i = 0; i < VECS_PER_LANES; i++)

@@ -37,10 +37,12 @@ INLINE void find_delays(const ulm_das_setup *setup, const ulm_tile *tile,
         vec cosine, sine;
         turn(at * s.cycles_per_sample, &cosine, &sine);
         if (s.element_width > 0) {
-            /* A piston in a soft baffle, and the spreading of the echo, beyond that to the same depth. */
+            /* A piston in a soft baffle, and the spreading of the echo, beyond that to the same
+             * depth. */
             const vec per_square = 1 / (dx * dx + dy * dy + dz * dz + 1e-6F);
             const vec scale = per_square * (9.8696F * s.element_width * s.element_width);
-            const vec gain = main_lobe(dx * dx * scale) * main_lobe(dy * dy * scale) * dz * dz * per_square;
+            const vec gain =
+                main_lobe(dx * dx * scale) * main_lobe(dy * dy * scale) * dz * dz * per_square;
             cosine *= gain;
             sine *= gain;
         } else if (s.taper > 0) {
