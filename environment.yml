@@ -14,6 +14,7 @@ dependencies:
   - glib
   - yaml
   - jansson
+  - libpng
   - cairo
   - xorg-xorgproto
   - zlib

@@ -131,7 +131,7 @@ static ulm_focus try_elements(const judge *j, ulm_screen *delayed, ulm_screen *w
 
 /* The best of a few depths above the bubbles, or around that of the sheet so far, by some of the
  * bubbles. NaN if none gains anything. */
-static double sheet_depth_m(const judge *j, ulm_sheet *scratch) {
+static double sheet_depth_m(const judge *j, ulm_delay_sheet *scratch) {
     const ulm_wavefronts *all = &j->wavefronts;
     const size_t n = all->screen->count;
     const size_t count =

@@ -44,7 +44,7 @@ ulm_aperture ulm_aperture_new(const ulm_acquisition *a, int index) {
     return p;
 }
 
-ulm_aperture ulm_aperture_of_sheet(const ulm_sheet *sheet) {
+ulm_aperture ulm_aperture_of_sheet(const ulm_delay_sheet *sheet) {
     const size_t row = (size_t)sheet->size[ULM_X];
     ulm_aperture p = {.count = ulm_sheet_nodes(sheet)};
     p.positions_m = g_malloc0_n(p.count, sizeof(double[3]));

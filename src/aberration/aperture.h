@@ -21,7 +21,7 @@ static inline int ulm_apertures(const ulm_acquisition *acquisition) {
 
 ulm_aperture ulm_aperture_new(const ulm_acquisition *acquisition, int index);
 /** A sheet's nodes, as if they were elements. */
-ulm_aperture ulm_aperture_of_sheet(const ulm_sheet *sheet);
+ulm_aperture ulm_aperture_of_sheet(const ulm_delay_sheet *sheet);
 void ulm_aperture_clear(ulm_aperture *aperture);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ulm_aperture, ulm_aperture_clear)
 

@@ -24,4 +24,4 @@ ulm_focus ulm_fit_elements(const ulm_aperture *aperture, const ulm_wavefronts *f
 /** Delays to replace the screen's, from all the probe's apertures. Fills a sheet that is laid out.
  */
 ulm_focus ulm_fit_sheet(const ulm_aperture *apertures, const ulm_wavefronts *from,
-                        ulm_sheet *sheet);
+                        ulm_delay_sheet *sheet);

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     const ulm_channels *from;
     const ulm_acquisition *a;
-    const ulm_sheet *sheet;
+    const ulm_delay_sheet *sheet;
     const GArray *points;
     ulm_heard *heard;
     ulm_baseband baseband;
@@ -125,7 +125,7 @@ static ulm_status hear_firing(ear *e, size_t firing, ulm_error *err) {
     return ULM_OK;
 }
 
-ulm_status ulm_listen(const ulm_channels *from, const ulm_sheet *sheet, const GArray *points,
+ulm_status ulm_listen(const ulm_channels *from, const ulm_delay_sheet *sheet, const GArray *points,
                       ulm_heard *heard, ulm_error *err) {
     const int finer = 4; /* than for linear interpolation, so that the nearest sample will do */
     const size_t me = (size_t)ulm_rank(from->team), ranks = (size_t)ulm_ranks(from->team);

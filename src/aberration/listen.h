@@ -22,5 +22,5 @@ typedef struct {
 } ulm_heard;
 
 /** Fills (point, element), with the sheet undone. Collective on the team. */
-ulm_status ulm_listen(const ulm_channels *channels, const ulm_sheet *sheet, const GArray *points,
-                      ulm_heard *heard, ulm_error *err);
+ulm_status ulm_listen(const ulm_channels *channels, const ulm_delay_sheet *sheet,
+                      const GArray *points, ulm_heard *heard, ulm_error *err);

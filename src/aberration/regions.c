@@ -3,7 +3,7 @@
 
 /* Finds where the rays cross the sheet. Returns the phases that were undone on them. */
 static float *cross(ulm_fitter *f, const ulm_aperture *apertures, const ulm_wavefronts *from,
-                    const ulm_sheet *sheet) {
+                    const ulm_delay_sheet *sheet) {
     const ulm_acquisition *a = apertures->acquisition;
     const size_t n_apertures = f->n_apertures;
     const ulm_screen *screen = from->screen;
@@ -66,7 +66,7 @@ static void absorb_bulge(ulm_fitter *f) {
 }
 
 ulm_focus ulm_fit_sheet(const ulm_aperture *apertures, const ulm_wavefronts *from,
-                        ulm_sheet *sheet) {
+                        ulm_delay_sheet *sheet) {
     const ulm_acquisition *a = apertures->acquisition;
     g_auto(ulm_aperture) nodes = ulm_aperture_of_sheet(sheet);
     g_auto(ulm_fitter) f = ulm_fitter_new(&nodes, apertures, (size_t)ulm_apertures(a), from);

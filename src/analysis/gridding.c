@@ -73,6 +73,8 @@ static void add_line(const ulm_grid *grid, const uint64_t *entries, size_t count
 }
 
 ulm_status ulm_find_gridding(const ulm_track_source *source, json_t *findings, ulm_error *err) {
+    if (ulm_h5_has(source->file, "positions")) /* stitched from several grids */
+        return ULM_OK;
     g_autoptr(GArray) entries = ULM_ARRAY(uint64_t);
     ULM_TRY(ulm_agree(source->comm,
                       ulm_error_at(read_points(source, entries, err), source->path, err), err));

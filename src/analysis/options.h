@@ -12,6 +12,7 @@ typedef struct {
     char **triggers_path, **stimulus_path;
     double heart_span_hz[2], stimulus_delay_s;
     ulm_sensing_options sensing;
+    bool png;
     double memory_bytes;
 } ulm_analysis_options;
 

@@ -16,7 +16,7 @@ typedef struct {
     size_t count;
     /* If there is one, it is undone in place of the elements' delays, which are then those of their
      * rays to the middle of the grid. */
-    ulm_sheet sheet;
+    ulm_delay_sheet sheet;
     double gain_db;         /* of the bubbles' echoes, by the delays; NaN if it was not measured */
     double sound_speed_m_s; /* that their wavefronts suggest; likewise */
     ulm_screen_entry elements[];

@@ -9,13 +9,13 @@ enum { ULM_SHEET_EDGE = 48 }; /* the most nodes along a side */
 typedef struct {
     double depth_m, origin_m[2], step_m, size[2];
     double delays_s[ULM_SHEET_EDGE * ULM_SHEET_EDGE]; /* one way: (y, x), with rows of size[0] */
-} ulm_sheet;
+} ulm_delay_sheet;
 
 /** One of no delay, that every ray between the probe and the grid crosses. */
 void ulm_sheet_lay_out(const ulm_acquisition *acquisition, const ulm_grid *grid, double depth_m,
-                       ulm_sheet *sheet);
+                       ulm_delay_sheet *sheet);
 
-static inline size_t ulm_sheet_nodes(const ulm_sheet *sheet) {
+static inline size_t ulm_sheet_nodes(const ulm_delay_sheet *sheet) {
     return (size_t)(sheet->size[ULM_X] * sheet->size[ULM_Y]);
 }
 
@@ -26,7 +26,7 @@ typedef struct {
 } ulm_crossing;
 
 /** Of the ray that reaches a point along `way`, which may have any length. */
-static inline ulm_crossing ulm_sheet_crossing(const ulm_sheet *sheet, const double point_m[3],
+static inline ulm_crossing ulm_sheet_crossing(const ulm_delay_sheet *sheet, const double point_m[3],
                                               const double way[3]) {
     const double back = MAX(point_m[ULM_Z] - sheet->depth_m, 0) / MAX(way[ULM_Z], 1e-9);
     ulm_crossing c = {0};
@@ -47,7 +47,7 @@ static inline double ulm_value_at_crossing(const double *values, size_t row, ulm
 }
 
 /** The delay of that ray; 0 if there is no sheet. */
-static inline double ulm_sheet_delay(const ulm_sheet *sheet, const double point_m[3],
+static inline double ulm_sheet_delay(const ulm_delay_sheet *sheet, const double point_m[3],
                                      const double way[3]) {
     return sheet->step_m > 0 ? ulm_value_at_crossing(sheet->delays_s, (size_t)sheet->size[ULM_X],
                                                      ulm_sheet_crossing(sheet, point_m, way))
@@ -55,4 +55,5 @@ static inline double ulm_sheet_delay(const ulm_sheet *sheet, const double point_
 }
 
 /** The delay of a wave on its way to a point. */
-double ulm_sheet_wave_delay(const ulm_sheet *sheet, const ulm_wave *wave, const double point_m[3]);
+double ulm_sheet_wave_delay(const ulm_delay_sheet *sheet, const ulm_wave *wave,
+                            const double point_m[3]);

@@ -27,8 +27,9 @@ typedef struct {
     const ulm_acquisition *acquisition; /* borrowed, for as long as the job is used */
     ulm_grid grid;
     ulm_beamform_options options;
-    const ulm_sheet *sheet; /* borrowed likewise, or NULL; only for delay-and-sum on the CPU */
-    size_t most_frames;     /* in a batch, if fewer than that method takes; else 0 */
+    const ulm_delay_sheet
+        *sheet;         /* borrowed likewise, or NULL; only for delay-and-sum on the CPU */
+    size_t most_frames; /* in a batch, if fewer than that method takes; else 0 */
 } ulm_beamform_job;
 
 /** Makes the automatic choices, and refuses a job that cannot be done. */

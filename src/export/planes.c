@@ -10,8 +10,9 @@ const ulm_quantity ulm_quantities[] = {
     {"density", "maps/density", "tracks", 1, true, false},
     {"speed", "maps/speed", "m/s", 1, true, true},
     {"velocity", "maps/velocity", "m/s", 3, true, true},
-    {"power_doppler", "images/power_doppler", "arbitrary units", 1, false, false},
-    {"b_mode", "images/b_mode", "arbitrary units", 1, false, false},
+    {"rate", "maps/rate", "tracks/s", 1, true, false, true},
+    {"power_doppler", "images/power_doppler", "arbitrary units", 1, false, false, true},
+    {"b_mode", "images/b_mode", "arbitrary units", 1, false, false, true},
     {NULL},
 };
 

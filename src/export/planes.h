@@ -7,6 +7,7 @@ typedef struct {
     size_t components;
     bool is_map;  /* else an image, on the grid of the volumes */
     bool is_mean; /* over the tracks; else coarser voxels add up */
+    bool optional;
 } ulm_quantity;
 
 /** Those that a result may hold; ended by one with no name. */

@@ -160,7 +160,7 @@ ulm_status ulm_export_vtk(const ulm_export_job *job, ulm_error *err) {
     for (const ulm_quantity *q = ulm_quantities; q->name; q++) {
         g_autofree char *name = g_strconcat(q->name, ".vti", NULL);
         ulm_planes planes;
-        if (!q->is_map && !ulm_h5_has(job->result, q->dataset))
+        if (q->optional && !ulm_h5_has(job->result, q->dataset))
             continue;
         ULM_TRY(ulm_planes_of(job, q, &planes, err));
         ULM_TRY(ulm_export_file(job, name, fill_image, &planes, err));

@@ -80,7 +80,7 @@ static ulm_status write_summary(const analysis *a, const char *folder, ulm_error
     return ulm_write_text(path, text, err);
 }
 
-static ulm_status write_report(const ulm_findings *f, const char *folder,
+static ulm_status write_report(const ulm_findings *f, bool png, const char *folder,
                                const ulm_listener *listener, ulm_error *err) {
     const ulm_network *network = &f->network;
     g_autoptr(GArray) vessels = ULM_ARRAY(ulm_drawn_vessel);
@@ -95,8 +95,8 @@ static ulm_status write_report(const ulm_findings *f, const char *folder,
             point.position_m[k] = (float)(station->centre[k] * network->wavelength_m);
         g_array_append_val(vessels, point);
     }
-    const ulm_report_job job = {f->source->path, folder, f->json, .vessels = vessels,
-                                .listener = listener};
+    const ulm_report_job job = {f->source->path,    folder,           f->json,
+                                .vessels = vessels, .svg_only = !png, .listener = listener};
     return ulm_report_write(f->source->comm, &job, err);
 }
 
@@ -144,7 +144,7 @@ ulm_status ulm_analyze(MPI_Comm comm, const char *result_path, const ulm_setting
         ulm_progress_report(&progress, (double)(i + 1) / (double)G_N_ELEMENTS(steps));
     }
     ULM_TRY(ulm_agree(comm, ulm_rank(comm) == 0 ? write_summary(&a, folder, err) : ULM_OK, err));
-    ULM_TRY(write_report(&findings, folder, listener, err));
+    ULM_TRY(write_report(&findings, a.options->png, folder, listener, err));
     tell_findings(listener, &findings, folder);
     return ULM_OK;
 }

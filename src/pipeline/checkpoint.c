@@ -89,7 +89,7 @@ static survey_array array_of(const ulm_survey *s, size_t index) {
         {"psf", H5T_NATIVE_FLOAT, 2 * ulm_psf_length(&c->psf), c->psf.tables},
         {"screen", H5T_NATIVE_DOUBLE, ulm_screen_numbers(s->screen), ulm_screen_data(s->screen)},
         {"vessels", H5T_NATIVE_FLOAT, 1 + 3 * ULM_MOST_TRACED, s->vessels},
-        {"sheet", H5T_NATIVE_DOUBLE, sizeof(ulm_sheet) / sizeof(double), &s->screen->sheet,
+        {"sheet", H5T_NATIVE_DOUBLE, sizeof(ulm_delay_sheet) / sizeof(double), &s->screen->sheet,
          true}}[index];
 }
 

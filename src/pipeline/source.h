@@ -12,7 +12,7 @@ typedef struct {
     ulm_recording opened;     /* if the study has several files */
     size_t first_in_file;     /* of the batch in hand */
     ulm_equalizer *equalizer; /* NULL if the screen changes nothing */
-    ulm_sheet *sheet;         /* NULL if the screen has none */
+    ulm_delay_sheet *sheet;   /* NULL if the screen has none */
     ulm_beamformer *beamformer;
     ulm_gpu_beamformer *gpu_beamformer;
     bool has_gpu;

@@ -31,7 +31,7 @@ char *ulm_screen_words(const ulm_result_header *r) {
     const ulm_screen *screen = r->screen;
     const ulm_screen_summary s = ulm_screen_summarize(screen);
     GString *words =
-        g_string_new(isnan(screen->gain_db) ? "not measured" : "none worth correcting");
+        g_string_new(isnan(screen->gain_db) ? "not measured" : "no delays worth correcting");
     if (s.rms_delay_s > 0)
         g_string_printf(words, "delays of %.1f ns RMS are undone, which gains %.1f dB",
                         s.rms_delay_s * 1e9, screen->gain_db);

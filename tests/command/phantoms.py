@@ -132,7 +132,7 @@ def rows_of(path):
 def analyze(result, settings=None, out="analysis", **options):
     """The findings, and the segments' rows."""
     out = result.parent / out
-    settings = {"resolution.most_voxels": 48} | (settings or {})
+    settings = {"resolution.most_voxels": 48, "figures.png": False} | (settings or {})
     vasculum("analyze", result, "-o", out, settings=settings, **options)
     return json.loads((out / "analysis.json").read_text()), rows_of(out / "segments.csv")
 

@@ -139,6 +139,10 @@ def test_pulsatility(tmp_path, gating):
     )
     assert [strong, weak] == pytest.approx([0.8, 0.3], rel=0.1)
     assert steady < 0.04
+    with h5py.File(tmp_path / "analysis/vessel_maps.h5") as file:
+        assert file["maps/pulsatility"][50, 15, [15, 30, 51]] == pytest.approx(
+            [strong, 0, weak], 1e-4
+        )
 
 
 def test_steady_flow_has_no_heartbeat(tmp_path):

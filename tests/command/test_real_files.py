@@ -24,9 +24,8 @@ def test_the_spinning_disk(shared, tmp_path):
     assert intercept / slope == pytest.approx(0.8, abs=0.2)
 
 
-@pytest.mark.parametrize("shots", [[1], [2], [3], [1, 2, 3]])
-def test_field_ii_scatterers(shots, shared, tmp_path):
-    (tmp_path / "config.yaml").write_text(
+def field_ii(shared, folder, shots):
+    (folder / "config.yaml").write_text(
         f"""
         input:
           files: {shared}/data/rf_dataset.hdf5
@@ -42,6 +41,11 @@ def test_field_ii_scatterers(shots, shared, tmp_path):
         grid: {{x_mm: [-0.3, 0.3], y_mm: [0, 0], z_mm: [10, 35], step_mm: [0.02, 1, 0.002]}}
         """
     )
+
+
+@pytest.mark.parametrize("shots", [[1], [2], [3], [1, 2, 3]])
+def test_field_ii_scatterers(shots, shared, tmp_path):
+    field_ii(shared, tmp_path, shots)
     image = abs(
         beamform(
             tmp_path, tmp_path / "v.h5", {"beamform": {"f_number": 1.5, "matched_filter": False}}

@@ -183,7 +183,7 @@ Test(das_physics, undoes_a_sheet_on_both_ways) {
     g_auto(ulm_acquisition) a = square_probe(SIDE);
     const echo e = {&a, {0.3 * MM, -0.2 * MM, 4 * MM}, 4 * MM};
     ulm_beamform_job job = job_around(&e);
-    g_autofree ulm_sheet *sheet = g_new(ulm_sheet, 1);
+    g_autofree ulm_delay_sheet *sheet = g_new(ulm_delay_sheet, 1);
     ulm_sheet_lay_out(&a, &job.grid, 2 * MM, sheet);
     for (size_t i = 0, row = (size_t)sheet->size[ULM_X]; i < ulm_sheet_nodes(sheet); i++) {
         const size_t x = i % row, y = i / row;
