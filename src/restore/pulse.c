@@ -4,7 +4,7 @@
 
 ulm_echo_spectrum ulm_echo_spectrum_new(const ulm_beamform_job *job, const ulm_baseband *baseband) {
     const ulm_acquisition *a = job->acquisition;
-    const double rate_hz = a->sampling_frequency_hz, periods = 24, samples = (double)a->n_samples;
+    const double rate_hz = a->sampling_frequency_hz, periods = 48, samples = (double)a->n_samples;
     const size_t length =
         (size_t)fmin(fmax(periods * rate_hz / a->center_frequency_hz, 16), samples);
     const double first =
@@ -76,6 +76,23 @@ static double shape_at(const ulm_echo_spectrum *s, const double *shape, double f
            beyond * shape[((size_t)at + 1) % s->length];
 }
 
+/* A tone burst's spectrum changes sign at each notch, which its power does not show. So the band
+ * ends at the first notch to each side of the centre frequency. */
+static void cut_at_notch(double *power, int way) {
+    const double depth = 2.5;
+    double before = 0;
+    for (int i = ULM_SPECTRUM_POINTS / 2; i >= 0 && i < ULM_SPECTRUM_POINTS; i += way) {
+        double after = 0;
+        for (int j = i + way, n = 0; j >= 0 && j < ULM_SPECTRUM_POINTS && n < 6; j += way, n++)
+            after = fmax(after, power[j]);
+        before = fmax(before, power[i]);
+        if (depth * power[i] >= fmin(before, after))
+            continue;
+        for (; i >= 0 && i < ULM_SPECTRUM_POINTS; i += way)
+            power[i] = 0;
+    }
+}
+
 ulm_pulse ulm_pulse_of(const ulm_echo_spectrum *s) {
     ulm_pulse pulse = {.half_band_hz = 0.95 * ulm_half_band(s->job)};
     g_autofree double *shape = g_new0(double, s->length);
@@ -88,8 +105,11 @@ ulm_pulse ulm_pulse_of(const ulm_echo_spectrum *s) {
         const double edge = fmax(fabs(offset_hz) / pulse.half_band_hz - 0.8, 0) / 0.2;
         /* Sparsely sampled echoes leave no frequency to the noise alone, so some of it stays. */
         pulse.power[i] = fmax(power - noise, 0.1 * power) * ulm_square(cos(M_PI / 2 * edge));
-        peak = fmax(peak, pulse.power[i]);
     }
+    cut_at_notch(pulse.power, 1);
+    cut_at_notch(pulse.power, -1);
+    for (int i = 0; i < ULM_SPECTRUM_POINTS; i++)
+        peak = fmax(peak, pulse.power[i]);
     for (int i = 0; i < ULM_SPECTRUM_POINTS; i++)
         pulse.power[i] /= peak;
     return pulse;
