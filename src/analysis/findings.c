@@ -87,7 +87,7 @@ static void count_station(const ulm_network *network, size_t index, tally *t) {
 
 static void summarize_network(const ulm_findings *f) {
     const ulm_grid *grid = &f->source->map_grid;
-    const int regions = f->atlas.n_regions;
+    const int regions = MAX(f->atlas.n_regions, 0);
     g_autofree tally *tallies = g_new0(tally, (size_t)regions + 1); /* the last is of all */
     for (int r = 0; r <= regions; r++)
         tallies[r].segments = ULM_ARRAY(size_t);

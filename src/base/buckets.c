@@ -10,12 +10,13 @@ static ulm_buckets lay_out(size_t count, ulm_extent *extent, const void *context
             high[k] = i == 0 ? centre[k] + reach : MAX(high[k], centre[k] + reach);
         }
     }
-    for (;; b.cell *= 1.25) {
+    for (;;) {
         double cells = 1;
         ULM_EACH_AXIS (k)
             cells *= floor((high[k] - b.low[k]) / b.cell) + 1;
         if (cells < 1e6 + 16 * (double)count)
             break;
+        b.cell *= 1.25;
     }
     ULM_EACH_AXIS (k)
         b.cells.size[k] = (int)((high[k] - b.low[k]) / b.cell) + 1;

@@ -44,6 +44,6 @@ static inline float complex ulm_complex_normal(ulm_random *random) {
                     y = (float)(int32_t)(bits >> 32) * 0x1p-31F;
         const float square = x * x + y * y;
         if (square > 0 && square < 1)
-            return CMPLXF(x, y) * sqrtf(-logf(square) / square);
+            return __builtin_complex(x, y) * sqrtf(-logf(square) / square);
     }
 }

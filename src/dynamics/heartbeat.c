@@ -55,7 +55,7 @@ static double shared_power(const listening *l, double rate_hz) {
                 imaginary[g] += cimag(wave) * l->surges[f][g];
             }
         for (int g = 0; g < GROUPS; g++) {
-            sum += CMPLX(real[g], imaginary[g]);
+            sum += __builtin_complex(real[g], imaginary[g]);
             powers += ulm_square(real[g]) + ulm_square(imaginary[g]);
         }
         const double power = creal(sum * conj(sum)),

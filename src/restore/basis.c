@@ -49,7 +49,7 @@ void ulm_patch_window(const ulm_patches *p, size_t patch, float *window) {
     for (size_t k = 0, stride = 1; k < 3;
          stride *= (size_t)p->size[k], patch /= (size_t)p->along[k], k++) {
         const int index = (int)(patch % (size_t)p->along[k]), size = p->size[k];
-        g_autofree float *shares = g_new(float, (size_t)size);
+        g_autofree float *shares = g_new0(float, (size_t)size);
         for (int i = 0; i < size; i++) {
             double all = 0;
             for (int other = MAX(index - 3, 0); other < MIN(index + 4, p->along[k]); other++)

@@ -235,7 +235,7 @@ static void add_channel(const ulm_tile_delays *delays, size_t count, const float
     for (size_t i = 0; i < count; i++) {
         const ulm_tile_delays *d = &delays[i / ULM_TILE_VOXELS];
         const size_t v = i % ULM_TILE_VOXELS;
-        weights[i] = CMPLXF(d->cosine[v], d->sine[v]);
+        weights[i] = __builtin_complex(d->cosine[v], d->sine[v]);
         times[i] = (int)(d->offset[v] / sizeof(ulm_lanes)) * TABLE_STEPS +
                    (int)lrintf(d->late[v] * TABLE_STEPS);
     }
@@ -248,6 +248,7 @@ static void add_channel(const ulm_tile_delays *delays, size_t count, const float
 void ulm_model_block(const ulm_echo_model *m, ulm_box box, double complex *matrix) {
     const size_t count = ulm_box_voxels(box), n_tiles = ulm_divide_up(count, ULM_TILE_VOXELS);
     const size_t channels = m->das->job.acquisition->n_elements;
+    g_assert(count > 0);
     const int reach = (int)m->pulse_twice.taps * TABLE_STEPS;
     g_autofree float complex *table = g_malloc_n(2 * (size_t)reach + 1, sizeof *table),
                              *sums = g_malloc0_n(count * count, sizeof *sums);

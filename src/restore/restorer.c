@@ -77,7 +77,7 @@ double ulm_restorer_bytes(const ulm_restorer *r) {
         ulm_square((double)patches.voxels) * (sizeof(float complex) * (double)patches.count + 48);
     return ulm_das_sample_bytes(&r->job, c.n_shots + 1, ulm_baseband_for_sums(&r->job, 8)) +
            voxels * (double)((size_t)(methods[r->options->method].images + 1) * sizeof(ulm_lanes) +
-                             c.n_shots * sizeof(ulm_tile) / ULM_TILE_VOXELS) +
+                             c.n_shots * sizeof(float[4])) +
            (ulm_restore_samples(r->options) ? basis : 0);
 }
 

@@ -105,13 +105,13 @@ typedef struct {
 static void weed_chain(graph *g, const uint32_t *chain, size_t count, void *context) {
     const weeding *w = context;
     const bool tips[2] = {is_tip(&g->vertices[chain[0]]), is_tip(&g->vertices[chain[count - 1]])};
-    double length = 0, own = 0, doubled = 0;
+    double length = 0, own = (double)(count - !tips[0] - !tips[1]), doubled = 0;
     for (size_t i = 0; i < count; i++) {
         w->in_chain[chain[i]] = true;
         length +=
             i > 0 ? ulm_distance(g->nodes[chain[i]].centre, g->nodes[chain[i - 1]].centre) : 0;
     }
-    for (size_t i = !tips[0]; i < count - !tips[1]; i++, own++)
+    for (size_t i = !tips[0]; i < count - !tips[1]; i++)
         doubled += lies_in_another(g, &w->near, chain[i], w->in_chain);
     const bool stub = (tips[0] || tips[1]) && length < shortest_vessel;
     const bool unwanted = stub || (doubled > own / 2 &&
