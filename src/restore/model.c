@@ -21,6 +21,15 @@ ulm_grid ulm_grid_with_margins(const ulm_grid *grid, double wavelength_m, ulm_bo
     return wider;
 }
 
+/* The pulse dims the edges of the band, so they need fewer samples than in a plain sum. */
+ulm_baseband ulm_model_baseband(const ulm_beamform_job *job) {
+    const double thinned = 0.7;
+    ulm_baseband baseband = ulm_baseband_for_sums(job, 8);
+    baseband.rate_hz *= thinned;
+    baseband.count = (size_t)ceil((double)baseband.count * thinned);
+    return baseband;
+}
+
 /* Output k is the sum of taps[reach + lag] times input k + lag. */
 static ulm_banded filter_of(const double complex *taps, int reach, size_t count) {
     const int length = MIN(2 * reach + 1, (int)count);

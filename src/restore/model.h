@@ -23,6 +23,9 @@ typedef struct {
  *  `inner` is where the grid lies in that. */
 ulm_grid ulm_grid_with_margins(const ulm_grid *grid, double wavelength_m, ulm_box *inner);
 
+/** The samples that the model works on. */
+ulm_baseband ulm_model_baseband(const ulm_beamform_job *job);
+
 /** For a job on such a grid. */
 ulm_echo_model ulm_echo_model_new(ulm_das *das, const ulm_pulse *pulse);
 void ulm_echo_model_clear(ulm_echo_model *model);

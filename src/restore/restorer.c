@@ -30,7 +30,7 @@ typedef struct {
 } listener;
 
 static void *create_listener(const ulm_beamform_job *job, const ulm_compounding *compounding) {
-    const listener l = {ulm_das_new(job, compounding, ulm_baseband_for_sums(job, 8), 1)};
+    const listener l = {ulm_das_new(job, compounding, ulm_model_baseband(job), 1)};
     return g_memdup2(&l, sizeof l);
 }
 
@@ -75,7 +75,7 @@ double ulm_restorer_bytes(const ulm_restorer *r) {
     const ulm_patches patches = ulm_patches_of(box);
     const double basis =
         ulm_square((double)patches.voxels) * (sizeof(float complex) * (double)patches.count + 48);
-    return ulm_das_sample_bytes(&r->job, c.n_shots + 1, ulm_baseband_for_sums(&r->job, 8)) +
+    return ulm_das_sample_bytes(&r->job, c.n_shots + 1, ulm_model_baseband(&r->job)) +
            voxels * (double)((size_t)(methods[r->options->method].images + 1) * sizeof(ulm_lanes) +
                              c.n_shots * sizeof(float[4])) +
            (ulm_restore_samples(r->options) ? basis : 0);

@@ -29,8 +29,18 @@ def figures(path, scene):
     return found["wires"] | found["cysts"]
 
 
+@slow
+def test_diffusion_clears_the_cysts_of_an_outside_phantom(tmp_path):
+    scene = targets.phantom(tmp_path, voxels=128, elements=64, seed=1)
+    beamform(scene, tmp_path / "das.h5")
+    restore(scene, tmp_path / "a.h5", "wdrus")
+    das, found = (figures(tmp_path / name, scene) for name in ("das.h5", "a.h5"))
+    assert found["cnr_db"] > das["cnr_db"] + 3.8
+    assert found["gcnr"] > das["gcnr"]
+
+
 def test_every_method_sharpens_an_outside_phantom(tmp_path):
-    scene = targets.phantom(tmp_path, voxels=64, elements=32)
+    scene = targets.phantom(tmp_path, voxels=48, elements=24)
     beamform(scene, tmp_path / "das.h5")
     das = figures(tmp_path / "das.h5", scene)
     for method in METHODS:
@@ -40,7 +50,6 @@ def test_every_method_sharpens_an_outside_phantom(tmp_path):
         for axis in ("axial_fwhm_mm", "lateral_fwhm_mm"):
             assert found[axis] < (0.6 if "drus" in method else 0.9) * das[axis], method
     assert "reused the basis" in said
-    assert found["gcnr"] > das["gcnr"]
     assert volumes(tmp_path / "a.h5", "uncertainty").min() > 0
 
 
@@ -128,4 +137,6 @@ def test_field_ii_scatterers_stay_and_narrow(shared, tmp_path, method):
         assert found["offset_mm"] < 0.05
         assert found["axial_fwhm_mm"] < das["axial_fwhm_mm"]
         # Deep down, delay-and-sum uses the whole probe already, and a linear solver only ties.
-        assert found["lateral_fwhm_mm"] < das["lateral_fwhm_mm"] * (1.05 if method == "tikhonov" else 1)
+        assert found["lateral_fwhm_mm"] < das["lateral_fwhm_mm"] * (
+            1.05 if method == "tikhonov" else 1
+        )

@@ -97,28 +97,41 @@ void KERNEL(delay_tile)(const ulm_das_setup *setup, const ulm_tile *tile,
     find_delays(setup, tile, receiver, delays);
 }
 
-void KERNEL(delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile,
-                              const ulm_receiver *receivers, size_t n_receivers,
-                              const ulm_lanes *values) {
-    vec turned[ULM_TILE_VOXELS][VECS_PER_LANES];
-    for (size_t v = 0; v < ULM_TILE_VOXELS; v++)
-        for (size_t i = 0; i < VECS_PER_LANES; i++)
-            turned[v][i] = times(((const vec *)&values[v])[i], -I);
-    for (const ulm_receiver *r = receivers; r < receivers + n_receivers; r++) {
-        ulm_tile_delays d;
-        char *samples = (char *)r->samples;
-        find_delays(setup, tile, r, &d);
-        for (size_t n = 0; n < ULM_TILE_VOXELS; n++) {
-            /* Neighbours share their samples, and would wait for each other's stores. */
-            const size_t v = n * 27 % ULM_TILE_VOXELS;
-            const float cosine = d.cosine[v], sine = d.sine[v], late = d.late[v];
-            vec *before = (vec *)(samples + d.offset[v]);
+/* Voxel by voxel, so that stores in a row go to different receivers and need not wait for each
+ * other. */
+INLINE void spread_batch(const receiver_batch *batch, const receiver_batch *next,
+                         const ulm_lanes *values) {
+    for (size_t v = 0; v < ULM_TILE_VOXELS; v++) {
+        vec value[VECS_PER_LANES], turned[VECS_PER_LANES];
+        UNROLLED
+        for (size_t i = 0; i < VECS_PER_LANES; i++) {
+            value[i] = ((const vec *)&values[v])[i];
+            turned[i] = plus_i_times((vec){0}, -value[i]);
+        }
+        for (size_t r = 0; r < next->count; r++)
+            __builtin_prefetch(next->earliest[r] + v * next->longest_span / ULM_TILE_VOXELS, 1, 2);
+        for (size_t r = 0; r < batch->count; r++) {
+            const ulm_tile_delays *d = &batch->delays[r];
+            const float cosine = d->cosine[v], sine = d->sine[v], late = d->late[v];
+            vec *before = (vec *)((char *)batch->receivers[r].samples + d->offset[v]);
             UNROLLED
             for (size_t i = 0; i < VECS_PER_LANES; i++) {
-                const vec echo = cosine * ((const vec *)&values[v])[i] + sine * turned[v][i];
+                const vec echo = cosine * value[i] + sine * turned[i];
                 before[i] += echo - late * echo;
                 before[VECS_PER_LANES + i] += late * echo;
             }
         }
+    }
+}
+
+void KERNEL(delay_and_spread)(const ulm_das_setup *setup, const ulm_tile *tile,
+                              const ulm_receiver *receivers, size_t n_receivers,
+                              const ulm_lanes *values) {
+    receiver_batch both[2];
+    prepare(setup, tile, receivers, n_receivers, &both[0]);
+    for (size_t done = 0, turn = 0; done < n_receivers; turn = 1 - turn) {
+        done += both[turn].count;
+        prepare(setup, tile, receivers + done, n_receivers - done, &both[1 - turn]);
+        spread_batch(&both[turn], &both[1 - turn], values);
     }
 }
