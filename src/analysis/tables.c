@@ -6,7 +6,9 @@
 
 #include <glib/gstdio.h>
 
-#define PUT(file, ...) ulm_write_cells(file, "%.6g", (double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
+#define PUT(file, ...)                                                                             \
+    ulm_write_cells(file, "%.6g", (double[]){__VA_ARGS__},                                         \
+                    sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 
 static void put_text(FILE *file, const char *text) {
     g_autoptr(GString) cell = g_string_new(",");
@@ -17,17 +19,21 @@ static void put_text(FILE *file, const char *text) {
 static ulm_status fill_segments(FILE *file, const void *context, ulm_error *err) {
     const ulm_findings *f = context;
     (void)err;
-    fputs("segment,from_node,to_node,x_mm,y_mm,z_mm,length_um,diameter_um,mean_speed_mm_s,peak_speed_mm_s,"
+    fputs("segment,from_node,to_node,x_mm,y_mm,z_mm,length_um,diameter_um,mean_speed_mm_s,peak_"
+          "speed_mm_s,"
           "bubble_speed_mm_s,flow_ul_min,distance_metric,angles_rad_mm,tracks,pulsatility_index,"
-          "correlation,z_score,flux_change,activated,region\n", file);
+          "correlation,z_score,flux_change,activated,region\n",
+          file);
     for (size_t i = 0; i < f->network.n_segments; i++) {
         const ulm_segment *s = &f->network.segments[i];
-        const double *middle = f->network.stations[s->first + s->count / 2].centre, mm = f->network.wavelength_m * 1e3;
+        const double *middle = f->network.stations[s->first + s->count / 2].centre,
+                     mm = f->network.wavelength_m * 1e3;
         const int region = ulm_region_of(f, s->first + s->count / 2);
         fprintf(file, "%zu,%lld,%lld", i + 1, (long long)s->ends[0], (long long)s->ends[1]);
-        PUT(file, middle[0] * mm, middle[1] * mm, middle[2] * mm, s->length_m * 1e6, s->diameter_m * 1e6,
-            s->mean_speed_m_s * 1e3, s->peak_speed_m_s * 1e3, s->bubble_speed_m_s * 1e3, s->flow_m3_s * 6e10,
-            s->distance_metric, s->angles_rad_m * 1e-3, s->tracks, s->pulsatility, s->correlation, s->z_score,
+        PUT(file, middle[0] * mm, middle[1] * mm, middle[2] * mm, s->length_m * 1e6,
+            s->diameter_m * 1e6, s->mean_speed_m_s * 1e3, s->peak_speed_m_s * 1e3,
+            s->bubble_speed_m_s * 1e3, s->flow_m3_s * 6e10, s->distance_metric,
+            s->angles_rad_m * 1e-3, s->tracks, s->pulsatility, s->correlation, s->z_score,
             s->flux_change, isnan(s->z_score) ? NAN : (double)s->activated);
         put_text(file, region >= 0 ? f->atlas.regions[region].name : "");
         putc('\n', file);
@@ -40,7 +46,8 @@ static ulm_status fill_centre_lines(FILE *file, const void *context, ulm_error *
     const double mm = network->wavelength_m * 1e3;
     (void)err;
     fputs("segment,x_mm,y_mm,z_mm,tracks\n", file);
-    for (const ulm_station *s = network->stations; s < network->stations + network->n_stations; s++) {
+    for (const ulm_station *s = network->stations; s < network->stations + network->n_stations;
+         s++) {
         fprintf(file, "%u", s->segment + 1);
         PUT(file, s->centre[0] * mm, s->centre[1] * mm, s->centre[2] * mm, s->tracks);
         putc('\n', file);
@@ -53,10 +60,10 @@ static ulm_status fill_regions(FILE *file, const void *context, ulm_error *err) 
     const char *name = NULL;
     json_t *value = NULL;
     (void)err;
-    json_object_foreach(json_array_get(regions, 0), name, value)
+    json_object_foreach (json_array_get(regions, 0), name, value)
         fprintf(file, g_str_equal(name, "label") ? "%s" : ",%s", name);
     for (size_t r = 0; r < json_array_size(regions); r++) {
-        json_object_foreach(json_array_get(regions, r), name, value) {
+        json_object_foreach (json_array_get(regions, r), name, value) {
             if (g_str_equal(name, "label"))
                 fprintf(file, "\n%lld", (long long)json_integer_value(value));
             else if (json_is_string(value))
@@ -78,7 +85,9 @@ static ulm_status fill_cycle(FILE *file, const void *context, ulm_error *err) {
         for (int i = 0; i < points && f->pulses.segments[s].known; i++) {
             const double phase = (double)i / points;
             fprintf(file, "%zu", s + 1);
-            PUT(file, phase, 1e3 * f->network.segments[s].mean_speed_m_s * ulm_waveform_at(&f->pulses.segments[s], phase));
+            PUT(file, phase,
+                1e3 * f->network.segments[s].mean_speed_m_s *
+                    ulm_waveform_at(&f->pulses.segments[s], phase));
             putc('\n', file);
         }
     return ULM_OK;
@@ -105,8 +114,8 @@ static ulm_status fill_classes(FILE *file, const void *context, ulm_error *err) 
     for (guint i = 0; i < sensed->len; i++) {
         const ulm_sensed_track *t = &g_array_index(sensed, ulm_sensed_track, i);
         fprintf(file, "%lld,%s", (long long)t->track, ulm_track_class_names[t->class]);
-        PUT(file, t->position_m[0] * 1e3, t->position_m[1] * 1e3, t->position_m[2] * 1e3, t->duration_s,
-            t->length_m * 1e6, t->speed_m_s * 1e3, t->dwell_s, t->winding);
+        PUT(file, t->position_m[0] * 1e3, t->position_m[1] * 1e3, t->position_m[2] * 1e3,
+            t->duration_s, t->length_m * 1e6, t->speed_m_s * 1e3, t->dwell_s, t->winding);
         putc('\n', file);
     }
     return ULM_OK;
@@ -119,7 +128,8 @@ static ulm_status fill_glomeruli(FILE *file, const void *context, ulm_error *err
     for (guint i = 0; i < glomeruli->len; i++) {
         const ulm_glomerulus *g = &g_array_index(glomeruli, ulm_glomerulus, i);
         fprintf(file, "%u", i + 1);
-        PUT(file, g->position_m[0] * 1e3, g->position_m[1] * 1e3, g->position_m[2] * 1e3, g->tracks, g->dwell_s);
+        PUT(file, g->position_m[0] * 1e3, g->position_m[1] * 1e3, g->position_m[2] * 1e3, g->tracks,
+            g->dwell_s);
         putc('\n', file);
     }
     return ULM_OK;

@@ -1,7 +1,8 @@
 #include "cli/command.h"
 
 static ulm_status run(const arguments *args, ulm_error *err) {
-    return ulm_analyze(MPI_COMM_WORLD, args->operands[0], args->settings, args->output, args->listener, err);
+    return ulm_analyze(MPI_COMM_WORLD, args->operands[0], args->settings, args->output,
+                       args->listener, err);
 }
 
 const command analyze_command = {

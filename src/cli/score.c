@@ -15,7 +15,8 @@ static ulm_status run(const arguments *args, ulm_error *err) {
 const command score_command = {
     .name = "score",
     .usage = "RESULT TRUTH_OR_RESULT",
-    .summary = "Print a result's accuracy against a simulation's truth, or its map against another's, as JSON",
+    .summary = "Print a result's accuracy against a simulation's truth, or its map against "
+               "another's, as JSON",
     .least_operands = 2,
     .most_operands = 2,
     .run = run,

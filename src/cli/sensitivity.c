@@ -8,7 +8,8 @@ static ulm_status run(const arguments *args, ulm_error *err) {
 const command sensitivity_command = {
     .name = "sensitivity",
     .usage = "RESULT_OR_TRUTH [TRUTH] -o DIR [--settings FILE] [--set KEY=VALUE]...",
-    .summary = "Measure what false points and misses do to a map; with both files, choose a threshold",
+    .summary =
+        "Measure what false points and misses do to a map; with both files, choose a threshold",
     .options = TAKES_OUTPUT | TAKES_SET | TAKES_SETTINGS | ON_ALL_RANKS,
     .least_operands = 1,
     .most_operands = 2,

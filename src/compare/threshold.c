@@ -19,7 +19,8 @@ static float *levels_of(const GArray *points) {
     }
     float *levels_db = g_new0(float, points->len + 1);
     for (guint i = 0; i < points->len; i++) {
-        const ulm_point *leader = all[i].path ? g_hash_table_lookup(brightest, &all[i].path) : &all[i];
+        const ulm_point *leader =
+            all[i].path ? g_hash_table_lookup(brightest, &all[i].path) : &all[i];
         levels_db[i] = leader->snr_db;
     }
     return levels_db;

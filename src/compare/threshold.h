@@ -5,7 +5,7 @@
 enum { ULM_THRESHOLDS = 72 };
 
 typedef struct {
-    size_t count; /* up to the last that leaves a point */
+    size_t count;                  /* up to the last that leaves a point */
     double snr_db[ULM_THRESHOLDS]; /* the run's own, then whole decibels */
     double jaccard[ULM_THRESHOLDS], recall[ULM_THRESHOLDS], precision[ULM_THRESHOLDS];
     size_t recommended;

@@ -13,7 +13,8 @@ typedef struct {
     double likelihood, pearson;
 } model;
 
-/* Newton's method on the first `n` terms. A weak prior keeps a vessel that is empty at rest finite. */
+/* Newton's method on the first `n` terms. A weak prior keeps a vessel that is empty at rest finite.
+ */
 static bool fit(model *m, int n) {
     for (int iteration = 0; iteration < 50; iteration++) {
         double normal[MOST * MOST] = {0}, step[MOST] = {0}, longest = 0;
@@ -49,7 +50,8 @@ static bool fit(model *m, int n) {
     return false;
 }
 
-ulm_effect ulm_stimulus_effect(const ulm_design *design, const double *exposures, const double *counts) {
+ulm_effect ulm_stimulus_effect(const ulm_design *design, const double *exposures,
+                               const double *counts) {
     const ulm_effect unknown = {NAN, NAN, NAN};
     model m = {design, exposures, counts};
     double count = 0, exposure = 0, freedom = -design->trends - 1;
@@ -64,7 +66,8 @@ ulm_effect ulm_stimulus_effect(const ulm_design *design, const double *exposures
     const double without = m.likelihood;
     if (!fit(&m, design->trends + 1))
         return unknown;
-    const double change = m.weights[design->trends], deviance = fmax(2 * (m.likelihood - without), 0);
+    const double change = m.weights[design->trends],
+                 deviance = fmax(2 * (m.likelihood - without), 0);
     return (ulm_effect){change, copysign(sqrt(deviance / fmax(m.pearson / freedom, 1)), change),
                         copysign(sqrt(deviance / (deviance + m.pearson + 1e-12)), change)};
 }

@@ -6,7 +6,7 @@ enum { ULM_MOST_TRENDS = 8 };
 
 typedef struct {
     size_t bins;
-    int trends; /* the first is constant */
+    int trends;                           /* the first is constant */
     double (*terms)[ULM_MOST_TRENDS + 1]; /* of each bin: the trends, then the stimulus */
 } ulm_design;
 
@@ -17,4 +17,5 @@ typedef struct {
 } ulm_effect;
 
 /** The counts are expected in proportion to `exposures`. NaN if the fit fails. */
-ulm_effect ulm_stimulus_effect(const ulm_design *design, const double *exposures, const double *counts);
+ulm_effect ulm_stimulus_effect(const ulm_design *design, const double *exposures,
+                               const double *counts);

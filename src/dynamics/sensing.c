@@ -27,7 +27,8 @@ static double path_length(const ulm_track_row *rows, size_t count, double stride
 static ulm_track longest_stay(const ulm_track *track, double width_m) {
     ulm_track stay = {track->rows, 1};
     for (size_t first = 0, end = 1; end < track->count; first++) {
-        while (end < track->count && ulm_distance(track->rows[end].position_m, track->rows[first].position_m) < width_m)
+        while (end < track->count &&
+               ulm_distance(track->rows[end].position_m, track->rows[first].position_m) < width_m)
             end++;
         stay = end - first > stay.count ? (ulm_track){track->rows + first, end - first} : stay;
     }
@@ -35,7 +36,8 @@ static ulm_track longest_stay(const ulm_track *track, double width_m) {
 }
 
 static double seconds_of(const sensing *s, const ulm_track *track) {
-    return (double)(track->rows[track->count - 1].frame - track->rows->frame) / s->source->frame_rate_hz;
+    return (double)(track->rows[track->count - 1].frame - track->rows->frame) /
+           s->source->frame_rate_hz;
 }
 
 static void sense_track(void *context, const ulm_track *track) {
@@ -44,8 +46,12 @@ static void sense_track(void *context, const ulm_track *track) {
     const double stride_m = s->source->wavelength_m / 8;
     const ulm_track stay = longest_stay(track, o->glomerulus_m);
     const double length_m = path_length(track->rows, track->count, stride_m);
-    ulm_sensed_track t = {track->rows->track, ULM_VESSEL, (float)seconds_of(s, track), (float)length_m,
-                          (float)(length_m / seconds_of(s, track)), (float)seconds_of(s, &stay),
+    ulm_sensed_track t = {track->rows->track,
+                          ULM_VESSEL,
+                          (float)seconds_of(s, track),
+                          (float)length_m,
+                          (float)(length_m / seconds_of(s, track)),
+                          (float)seconds_of(s, &stay),
                           (float)(path_length(stay.rows, stay.count, stride_m) / o->glomerulus_m)};
     ULM_EACH_AXIS (k) {
         double sum = 0;
@@ -86,7 +92,9 @@ static void find_glomeruli(const GArray *tracks, double width_m, GArray *glomeru
         double seed_m[3], at_m[3];
         ulm_glomerulus g = {0};
         place_of(all, i, seed_m);
-        const ulm_box box = taken[i] ? (ulm_box){0} : ulm_cells_near(&near, seed_m, (double[]){width_m, width_m, width_m});
+        const ulm_box box =
+            taken[i] ? (ulm_box){0}
+                     : ulm_cells_near(&near, seed_m, (double[]){width_m, width_m, width_m});
         ULM_EACH_FILED (&near, box, filed) {
             place_of(all, *filed.item, at_m);
             if (taken[*filed.item] || ulm_distance(at_m, seed_m) > width_m)
@@ -105,7 +113,8 @@ static void find_glomeruli(const GArray *tracks, double width_m, GArray *glomeru
 ulm_status ulm_sense_tracks(const ulm_track_source *source, const ulm_sensing_options *options,
                             GArray *tracks, GArray *glomeruli, ulm_error *err) {
     g_autoptr(GArray) recent = ULM_ARRAY(ulm_sensed_track);
-    ULM_TRY(ulm_each_track(source, sense_track, collect, &(sensing){source, options, recent, tracks}, err));
+    ULM_TRY(ulm_each_track(source, sense_track, collect,
+                           &(sensing){source, options, recent, tracks}, err));
     find_glomeruli(tracks, options->glomerulus_m, glomeruli);
     return ULM_OK;
 }

@@ -1,4 +1,5 @@
-/* Sensing ULM (Denis et al. 2023): what a bubble's own behaviour says of the vessel that it is in. */
+/* Sensing ULM (Denis et al. 2023): what a bubble's own behaviour says of the vessel that it is in.
+ */
 #pragma once
 #include "formats/track_source.h"
 
@@ -10,7 +11,8 @@ typedef struct {
 typedef enum { ULM_VESSEL, ULM_CAPILLARY, ULM_GLOMERULUS, ULM_TRACK_CLASSES } ulm_track_class;
 extern const char *const ulm_track_class_names[ULM_TRACK_CLASSES];
 
-/** `dwell_s` is the longest that it stays within a glomerulus's width; the last three describe that stay. */
+/** `dwell_s` is the longest that it stays within a glomerulus's width; the last three describe that
+ * stay. */
 typedef struct {
     int64_t track;
     ulm_track_class class;

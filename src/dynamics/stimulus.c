@@ -17,8 +17,10 @@ static ulm_status read_edges(const char *path, GArray *edges, ulm_error *err) {
     ULM_TRY(ulm_sheet_find(&sheet, (const char *[]){"duration", NULL}, -1, &second, err));
     const bool as_blocks = second.index >= 0;
     if (!as_blocks)
-        ULM_TRY(ulm_sheet_need(&sheet, (const char *[]){"value", "stimulus", "stim", "level", NULL}, 1, &second, err));
-    ULM_TRY(ulm_sheet_need(&sheet, (const char *[]){"onset", "time", "start", "t", NULL}, 0, &time, err));
+        ULM_TRY(ulm_sheet_need(&sheet, (const char *[]){"value", "stimulus", "stim", "level", NULL},
+                               1, &second, err));
+    ULM_TRY(ulm_sheet_need(&sheet, (const char *[]){"onset", "time", "start", "t", NULL}, 0, &time,
+                           err));
     g_autofree double *times_s = NULL, *values = NULL;
     ULM_TRY(ulm_sheet_numbers(&sheet, &time, "s", &times_s, err));
     ULM_TRY(ulm_sheet_numbers(&sheet, &second, as_blocks ? "s" : NULL, &values, err));
@@ -33,7 +35,9 @@ static ulm_status read_edges(const char *path, GArray *edges, ulm_error *err) {
         varies = varies || (i > 0 && step.change != 0);
     }
     if (!varies)
-        return ulm_refuse(err, "%s: the value never changes; for blocks, head the columns onset and duration", path);
+        return ulm_refuse(
+            err, "%s: the value never changes; for blocks, head the columns onset and duration",
+            path);
     g_array_sort(edges, by_time);
     return ULM_OK;
 }
@@ -53,8 +57,11 @@ ulm_status ulm_read_stimulus(const ulm_track_source *source, const char *path, d
         highest = source->frames[f].used ? fmax(highest, level) : highest;
     }
     if (!(highest > lowest))
-        return ulm_refuse(err, "%s: the stimulus runs from %g to %g s, and does not change within the frames, from %g to %g s",
-                          path, all[0].time_s, all[edges->len - 1].time_s, source->frames[0].time_s, source->frames[source->n_frames - 1].time_s);
+        return ulm_refuse(err,
+                          "%s: the stimulus runs from %g to %g s, and does not change within the "
+                          "frames, from %g to %g s",
+                          path, all[0].time_s, all[edges->len - 1].time_s, source->frames[0].time_s,
+                          source->frames[source->n_frames - 1].time_s);
     for (size_t f = 0; f < source->n_frames; f++)
         (*levels)[f] = ((*levels)[f] - lowest) / (highest - lowest);
     return ULM_OK;

@@ -190,7 +190,8 @@ ulm_status ulm_stitch(MPI_Comm comm, const char *const *result_paths, const ulm_
                            result_paths,
                            count,
                            folder,
-                           g_build_filename(folder, "result.h5", NULL), g_build_filename(folder, "poses.csv", NULL),
+                           g_build_filename(folder, "result.h5", NULL),
+                           g_build_filename(folder, "poses.csv", NULL),
                            g_new0(ulm_part, count),
                            g_new0(ulm_affine, count)};
     ulm_timer timer = ulm_timer_start();

@@ -120,7 +120,7 @@ static uint32_t share_tiles(tiling *t, double memory_bytes) {
 static void trace_tile(const tiling *t, uint32_t tile, GArray *kept) {
     g_autoptr(GArray) nodes = ULM_ARRAY(ulm_node);
     ulm_trace_nodes(ULM_ITEMS(t->held[tile], ulm_waypoint), t->held[tile]->len,
-                      ulm_is_planar(&t->source->map_grid), nodes);
+                    ulm_is_planar(&t->source->map_grid), nodes);
     ulm_node *all = ULM_ITEMS(nodes, ulm_node);
     g_autofree int32_t *numbers = g_new(int32_t, nodes->len + 1);
     for (guint i = 0, inside = 0; i < nodes->len; i++) {
