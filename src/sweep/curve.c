@@ -88,7 +88,7 @@ static double rough_width(const GArray *lessons) {
     for (guint i = 0; i < lessons->len; i++) {
         const lesson *l = &g_array_index(lessons, lesson, i);
         if (l->seen->likeness > 0.3 && l->seen->likeness < 0.85)
-            widths_m[count++] = fabs(l->gap_m) / sqrt(-logf(l->seen->likeness));
+            widths_m[count++] = fabs(l->gap_m) / sqrtf(-logf(l->seen->likeness));
     }
     const double width_m = count < 20 ? NAN : ulm_quantile(widths_m, count, 0.5);
     return width_m > 1e-6 ? width_m : NAN;

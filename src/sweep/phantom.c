@@ -223,8 +223,9 @@ void ulm_phantom_sweep(const ulm_sweep_scene *scene, uint64_t seed, ulm_sweep_fr
         scene, seed, grid,
         cbrt(PER_CELL / per_resolution_cell * resolution_m[0] * resolution_m[1] * resolution_m[2]),
         .size = {grid.size[ULM_X] + 2 * MARGIN, grid.size[ULM_Z] + 2 * MARGIN}};
-    g_autofree float complex *field = p.field =
+    g_autofree float complex *field =
         ULM_BUFFER(float complex, (size_t)p.size[0] * (size_t)p.size[1]);
+    p.field = field;
     furnish(&p);
     const size_t count = (size_t)scene->frames, pixels = ulm_box_voxels(ulm_grid_box(&grid));
     *frames = (ulm_sweep_frames){grid, count,          ULM_BUFFER(float, count *pixels),

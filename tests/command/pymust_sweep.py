@@ -15,7 +15,7 @@ import pymust
 from scipy.spatial.transform import Rotation
 
 PIXEL, ACROSS, DOWN, TOP = 1e-4, 128, 104, 12e-3
-RATE, FRAMES, LENGTH = 25, 81, 14e-3
+RATE, FRAMES, LENGTH = 20, 61, 14e-3
 CENTRE = np.array([0, 0, TOP + PIXEL * (DOWN - 1) / 2])
 ORIGIN = [-PIXEL * (ACROSS - 1) / 2, 0, TOP]
 SHAPE = np.array([0, LENGTH / 2, CENTRE[2], 4e-3, 4.5e-3, 3.2e-3, 0.25])
@@ -45,7 +45,7 @@ def images(poses, random, shape=None):
     x, z = np.meshgrid(ORIGIN[0] + PIXEL * np.arange(ACROSS), TOP + PIXEL * np.arange(DOWN))
     delays, samples, beamformer, frames = np.zeros((1, probe.Nelements)), 1100, None, []
     options = pymust.utils.Options()
-    options.dBThresh, options.ParPool, options.ElementSplitting = -20, False, 1
+    options.dBThresh, options.ParPool, options.ElementSplitting = -14, False, 1
     for matrix in poses:
         seen = (points - matrix[:3, 3]) @ matrix[:3, :3]
         near = np.all(abs(seen - CENTRE) < [7e-3, SLAB, PIXEL * DOWN / 2 + 5e-4], axis=1)
@@ -77,7 +77,7 @@ def write(folder, seed=1):
     random = np.random.default_rng(seed)
     poses = np.array([pose(frame / RATE) for frame in range(FRAMES)])
     motor = np.tile(np.eye(4), (FRAMES - 10, 1, 1))
-    motor[:, 1, 3] = 2e-4 * np.arange(len(motor))
+    motor[:, 1, 3] = 2.5e-4 * np.arange(len(motor))
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "frames.npy", images(poses, random, SHAPE))
     np.save(folder / "motor.npy", images(motor, random))
@@ -92,7 +92,7 @@ def write(folder, seed=1):
         f"input: {{files: frames.npy, axes: [frame, z, x], frame_rate_hz: {RATE},\n"
         f"  voxel_mm: {PIXEL * 1e3:g}, origin_mm: [{ORIGIN[0] * 1e3:g}, 0, {TOP * 1e3:g}],\n"
         "  center_frequency_mhz: 7.6}\n"
-        "calibration: {files: motor.npy, step_mm: 0.2}\nimu: {file: imu.csv}\n"
+        "calibration: {files: motor.npy, step_mm: 0.25}\nimu: {file: imu.csv}\n"
     )
 
 
