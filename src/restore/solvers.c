@@ -11,7 +11,7 @@ typedef struct {
     float complex turn;
 } difference;
 
-static difference difference_along(const ulm_echo_model *m, int axis) {
+static inline difference difference_along(const ulm_echo_model *m, int axis) {
     const ulm_beamform_job *job = &m->das->job;
     const double cycles =
         axis == ULM_Z ? 2 * job->grid.step_m[axis] / ulm_wavelength(job->acquisition) : 0;

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("VASCULUM", ROOT / "build/vasculum"))
 WAVELENGTH = 1540 / 7.8125e6
+SLOW = bool(os.environ.get("SLOW"))
+slow = pytest.mark.skipif(not SLOW, reason="takes long: set SLOW=1")
 
 SMALL_SCENE = {
     "elements": 12,

@@ -6,10 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from program import PROGRAM, ROOT, same_result
+from program import PROGRAM, ROOT, same_result, slow
 
 UNTIL_IDLE = 'while [ -n "$(squeue --noheader)" ]; do sleep 0.3; done'
-slow = pytest.mark.skipif(not os.environ.get("SLOW"), reason="takes minutes: set SLOW=1")
 
 
 @pytest.fixture

@@ -110,7 +110,9 @@ def record(folder, paths, name="volumes.h5"):
 
 
 def warnings(folder):
-    return re.findall(r"class=warning><b>(.*?)\.", (folder / "report.html").read_text())
+    """But for saturation, which a recording this short may rightly lack."""
+    found = re.findall(r"class=warning><b>(.*?)\.", (folder / "report.html").read_text())
+    return [warning for warning in found if warning != "Not saturated"]
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,10 @@ import h5py
 import numpy as np
 import pytest
 import targets
-from program import beamform, correlation, refusal, score, simulate, vasculum
+from program import beamform, correlation, refusal, score, simulate, slow, vasculum
 from test_real_files import field_ii
 
 METHODS = ["tikhonov", "fista", "tv", "unrolled", "pnp", "drus", "wdrus"]
-slow = pytest.mark.skipif(not os.environ.get("SLOW"), reason="set SLOW=1")
 
 
 def restore(scene, path, method, settings=None, **options):

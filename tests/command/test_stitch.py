@@ -1,7 +1,6 @@
 """`stitch` on phantoms whose poses are known."""
 
 import itertools
-import os
 
 import h5py
 import nibabel
@@ -21,12 +20,10 @@ from positions import (
     stored_poses,
     tissue,
 )
-from program import WAVELENGTH, refusal, table, vasculum
+from program import SLOW, WAVELENGTH, refusal, slow, table, vasculum
 
 HEADER = "x_mm,y_mm,z_mm,rx_deg,ry_deg,rz_deg\n"
 FLAT, X = (4, 0, 4), np.array([1, 0, 0])
-SLOW = bool(os.environ.get("SLOW"))
-slow = pytest.mark.skipif(not SLOW, reason="set SLOW=1")
 
 
 def stitch(results, out, **options):

@@ -1,14 +1,13 @@
 """Freehand sweeps: poses against the truth, tables as people save them, and the volume."""
 
 import json
-import os
 
 import h5py
 import nibabel
 import numpy as np
 import pytest
 import writers
-from program import ROOT, refusal, vasculum
+from program import ROOT, refusal, slow, vasculum
 from scipy.spatial.transform import Rotation
 
 pytestmark = pytest.mark.xdist_group("sweep")
@@ -227,7 +226,7 @@ def test_every_key_is_in_the_manual():
         assert row in pages
 
 
-@pytest.mark.skipif(not os.environ.get("SLOW"), reason="PyMUST takes minutes: set SLOW=1")
+@slow
 def test_a_sweep_from_outside_code(tmp_path):
     pytest.importorskip("pymust_sweep").write(tmp_path)
     for settings, most in ((IMAGES_ALONE, 0.05), ({}, 0.025)):
