@@ -138,7 +138,7 @@ def analyze(result, settings=None, out="analysis", **options):
 
 
 def whole_brain(path, copies=4, side=256, frames=100000):
-    """One block of vessels 10 to 150 micrometres wide, repeated to fill (copies x side)^3 voxels."""
+    """A block of vessels 10 to 150 um wide, repeated to fill (copies x side)^3 voxels."""
     rng, size = np.random.default_rng(0), (side - 1) * STEP
     widths = 10e-6 * 15 ** rng.random(500) ** 3
     vessels = [

@@ -1,4 +1,4 @@
-"""A phantom of wires, cysts and speckle for a linear probe, made by PyMUST, and measures of its images."""
+"""A phantom of wires, cysts and speckle for a linear probe, made by PyMUST."""
 
 import h5py
 import numpy as np

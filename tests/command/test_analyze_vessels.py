@@ -1,6 +1,7 @@
 """The vessel network and its dynamics, on phantoms with known answers."""
 
 from dataclasses import replace
+from itertools import chain
 
 import h5py
 import nibabel
@@ -165,7 +166,7 @@ def test_activation_and_what_is_mistaken_for_it(tmp_path):
     vessels = comb(6, tracks=600, peak=0.035, flux=lambda t: np.exp(-t / 40))
     quiet = [flow(vessel, rng, 30000) for vessel in vessels]
     active = replace(vessels[1], flux=lambda t: np.exp(-t / 40) * stimulated(t))
-    assert activated(tmp_path, sum(quiet, []) + flow(active, rng, 30000)) == [(1.0, 0.3)]
+    assert activated(tmp_path, [*chain(*quiet), *flow(active, rng, 30000)]) == [(1.0, 0.3)]
 
     # During the stimulus, motion hides most of the bubbles in half of the vessels.
     hidden = [
@@ -177,7 +178,7 @@ def test_activation_and_what_is_mistaken_for_it(tmp_path):
     assert activated(tmp_path, hidden) == []
     for shift in (0.1, 0.7):
         aside = np.array([shift * WAVELENGTH, 0, 0])
-        moved = [(f, at + stimulated(f / RATE)[:, None] * aside, v) for f, at, v in sum(quiet, [])]
+        moved = [(f, at + stimulated(f / RATE)[:, None] * aside, v) for f, at, v in chain(*quiet)]
         assert activated(tmp_path, moved) == []
 
 
@@ -204,7 +205,7 @@ def test_sensing_picks_out_glomeruli_and_capillaries(tmp_path):
     coil = Vessel(helix(50e-6, 25e-6, 4, (0.5e-3, 1.5e-3, 1e-3)), 10e-6, 0.003, 6, plug=True)
     slow = Vessel(straight([1.5, 0.2, 0.5], [1.5, 0.2, 1]), 8e-6, 0.001, 5, plug=True)
     kinds = [flow(vessel, rng, 50000) for vessel in (Vessel(DIAGONAL, plug=True), slow, coil)]
-    found = analyze(save(tmp_path / "a.h5", sum(kinds, []), 50000))[0]["sensing"]
+    found = analyze(save(tmp_path / "a.h5", [*chain(*kinds)], 50000))[0]["sensing"]
     assert [found[k] for k in ("vessel", "capillary", "glomerulus")] == [len(k) for k in kinds]
     (glomerulus,) = rows_of(tmp_path / "analysis/glomeruli.csv")
     assert [glomerulus[k] for k in ("x_mm", "y_mm", "z_mm")] == pytest.approx(
