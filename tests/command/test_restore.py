@@ -139,3 +139,18 @@ def test_field_ii_scatterers_stay_and_narrow(shared, tmp_path, method):
         assert found["lateral_fwhm_mm"] < das["lateral_fwhm_mm"] * (
             1.05 if method == "tikhonov" else 1
         )
+
+
+def test_the_real_disk_stands_out_from_the_water(shared, tmp_path):
+    path = shared / "data/PWI_disk.mat"
+    (tmp_path / "config.yaml").write_text(vasculum("info", path, "--config").stdout)
+    grid = {"grid": {"x_mm": [-14, 14], "y_mm": [0, 0], "z_mm": [10, 36], "step_mm": 0.25}}
+    z, x = np.mgrid[40:145, -56:57] / 4
+    radius = np.hypot(x + 0.8, z - 22.6)
+    das = beamform(tmp_path, tmp_path / "das.h5", grid)
+    restore(tmp_path, tmp_path / "a.h5", "unrolled", grid)
+    plain, restored = (
+        abs(iq[0, :, 0])[radius < 9].mean() / abs(iq[0, :, 0])[radius > 12].mean()
+        for iq in (das, volumes(tmp_path / "a.h5"))
+    )
+    assert restored > plain > 3
