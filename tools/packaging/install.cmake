@@ -27,7 +27,7 @@ install(FILES ${PROJECT_BINARY_DIR}/vasculum.pc DESTINATION ${CMAKE_INSTALL_LIBD
 install(FILES ${here}/vasculum.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${here}/completion.bash RENAME vasculum
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs configs jobs TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
