@@ -26,6 +26,9 @@ int ulm_region_of(const ulm_findings *findings, size_t station);
 /** Adds the network, its regions and its dynamics to the JSON. */
 void ulm_summarize(const ulm_findings *findings);
 
+/** Refuses a folder in which a table would replace this input, which may be NULL. */
+ulm_status ulm_spare_input(char **input, const char *folder, ulm_error *err);
+
 /** Also removes those of an earlier analysis that this one does not have. */
 ulm_status ulm_write_tables(const ulm_findings *findings, const char *folder, ulm_error *err);
 

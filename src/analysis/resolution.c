@@ -31,7 +31,7 @@ typedef struct {
 static ulm_grid resampled(const ulm_grid *map, double step_m) {
     ulm_grid grid = *map;
     ULM_EACH_AXIS (k) {
-        const bool flat = map->size[k] == 1 && map->size[(k + 1) % 3] * map->size[(k + 2) % 3] > 1;
+        const bool flat = map->size[k] == 1 && map->size[(k + 1) % 3] + map->size[(k + 2) % 3] > 2;
         if (flat)
             continue;
         grid.origin_m[k] += (step_m - map->step_m[k]) / 2;

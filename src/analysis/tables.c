@@ -1,6 +1,7 @@
 /* The findings as CSV. An empty cell is a figure that cannot be had. */
 #include "analysis/findings.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "dynamics/sensing.h"
 #include "storage/sheet.h"
 
@@ -135,23 +136,34 @@ static ulm_status fill_glomeruli(FILE *file, const void *context, ulm_error *err
     return ULM_OK;
 }
 
+static const struct {
+    const char *name;
+    ulm_file_filler *fill;
+    const char *group; /* of the findings, without which there is no such table */
+} tables[] = {
+    {"segments.csv", fill_segments, "network"},  {"centre_lines.csv", fill_centre_lines, "network"},
+    {"regions.csv", fill_regions, "regions"},    {"cardiac_cycle.csv", fill_cycle, "cardiac"},
+    {"flux.csv", fill_flux, "functional"},       {"track_classes.csv", fill_classes, "sensing"},
+    {"glomeruli.csv", fill_glomeruli, "sensing"}};
+
+ulm_status ulm_spare_input(char **input, const char *folder, ulm_error *err) {
+    for (size_t i = 0; input && i < G_N_ELEMENTS(tables); i++) {
+        g_autofree char *path = g_build_filename(folder, tables[i].name, NULL);
+        if (ulm_is_same_file(*input, path))
+            return ulm_refuse(
+                err, "%s: is an input, and the name of a table: choose another folder", path);
+    }
+    return ULM_OK;
+}
+
 ulm_status ulm_write_tables(const ulm_findings *f, const char *folder, ulm_error *err) {
-    const struct {
-        const char *name;
-        ulm_file_filler *fill;
-        bool wanted;
-    } tables[] = {{"segments.csv", fill_segments, true},
-                  {"centre_lines.csv", fill_centre_lines, true},
-                  {"regions.csv", fill_regions, f->atlas.n_regions > 0},
-                  {"cardiac_cycle.csv", fill_cycle, f->heartbeat.gating != NULL},
-                  {"flux.csv", fill_flux, f->flux.bins != NULL},
-                  {"track_classes.csv", fill_classes, true},
-                  {"glomeruli.csv", fill_glomeruli, f->glomeruli->len > 0}};
+    g_autofree char *earlier_path = g_build_filename(folder, "analysis.json", NULL);
+    g_autoptr(json_t) earlier = json_load_file(earlier_path, 0, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autofree char *path = g_build_filename(folder, tables[i].name, NULL);
-        if (tables[i].wanted)
+        if (json_object_get(f->json, tables[i].group))
             ULM_TRY(ulm_write_file(path, tables[i].fill, f, err));
-        else
+        else if (json_object_get(earlier, tables[i].group))
             g_remove(path);
     }
     return ULM_OK;

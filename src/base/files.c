@@ -83,3 +83,9 @@ char *ulm_result_path(const char *file_or_folder) {
     return g_build_filename(
         file_or_folder, g_file_test(file_or_folder, G_FILE_TEST_IS_DIR) ? "result.h5" : NULL, NULL);
 }
+
+bool ulm_is_same_file(const char *path, const char *other) {
+    GStatBuf a, b;
+    return g_stat(path, &a) == 0 && g_stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}

@@ -25,6 +25,8 @@ ulm_status ulm_write_file(const char *path, ulm_file_filler *fill, const void *c
 /** CSV cells, each after a comma: with a point whatever the locale, and empty unless finite. */
 void ulm_write_cells(FILE *file, const char *format, const double *numbers, size_t count);
 
+bool ulm_is_same_file(const char *path, const char *other);
+
 /** A run's folder stands for its result. Released with g_free(). */
 char *ulm_result_path(const char *file_or_folder);
 

@@ -22,7 +22,7 @@ typedef struct {
 } analysis;
 
 /* All that the user gave is checked before the long work. */
-static ulm_status read_inputs(const analysis *a, ulm_error *err) {
+static ulm_status read_inputs(const analysis *a, const char *folder, ulm_error *err) {
     const ulm_analysis_options *o = a->options;
     const double needed =
         ulm_resolution_bytes(a->source, o->resolution) / ulm_ranks(a->source->comm);
@@ -31,6 +31,10 @@ static ulm_status read_inputs(const analysis *a, ulm_error *err) {
                           "the shell correlation needs %.3g GB a rank, and the limit is %.3g: use "
                           "more ranks, or lower resolution.most_voxels",
                           needed / 1e9, a->memory_bytes / 1e9);
+    char **const inputs[] = {o->regions.names_path, o->regions.affine_path,
+                             o->regions.landmarks_path, o->triggers_path, o->stimulus_path};
+    for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
+        ULM_TRY(ulm_spare_input(inputs[i], folder, err));
     ULM_TRY(ulm_atlas_load(&o->regions, &a->source->map_grid, &a->findings->atlas, err));
     if (o->triggers_path)
         ULM_TRY(ulm_heartbeat_from_triggers(a->source, *o->triggers_path, &a->findings->heartbeat,
@@ -132,7 +136,7 @@ ulm_status ulm_analyze(MPI_Comm comm, const char *result_path, const ulm_setting
     g_autofree double *stimulus = NULL;
     const analysis a = {&settings->analysis, &source, &findings, &stimulus,
                         ulm_memory_limit(comm, settings->analysis.memory_bytes)};
-    ULM_TRY(ulm_agree(comm, read_inputs(&a, err), err));
+    ULM_TRY(ulm_agree(comm, read_inputs(&a, folder, err), err));
     ULM_TRY(ulm_find_widths(&source, &a.options->lines_m, findings.json, err));
     ULM_TRY(ulm_make_shared_folder(comm, folder, err));
 

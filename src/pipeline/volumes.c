@@ -1,8 +1,7 @@
 #include "pipeline/volumes.h"
 
+#include "base/files.h"
 #include "pipeline/source.h"
-
-#include <sys/stat.h>
 
 static ulm_status check(const ulm_study *study, const char *path, ulm_error *err) {
     if (!study->first.has_channels)
@@ -12,10 +11,8 @@ static ulm_status check(const ulm_study *study, const char *path, ulm_error *err
                           study->config.beamform.compounding.kind == ULM_COHERENT
                               ? "beamform.max_axial_speed_mm_s"
                               : "this beamform.compounding");
-    struct stat output, input;
-    for (char **name = study->paths; *name && stat(path, &output) == 0; name++)
-        if (stat(*name, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+    for (char **name = study->paths; *name; name++)
+        if (ulm_is_same_file(*name, path))
             return ulm_refuse(err, "%s: is an input; choose another name for the volumes", path);
     return ULM_OK;
 }

@@ -115,6 +115,14 @@ def test_regions_and_their_names(tmp_path):
     ]
     assert "<b>deep" not in (tmp_path / "analysis/report.html").read_text()
 
+    # An earlier analysis's tables go, but never the user's own.
+    (tmp_path / "analysis/flux.csv").write_text("mine")
+    analyze(result)
+    assert not (tmp_path / "analysis/regions.csv").exists()
+    assert (tmp_path / "analysis/flux.csv").read_text() == "mine"
+    settings["regions.names"] = (tmp_path / "names.csv").rename(tmp_path / "regions.csv")
+    assert "is an input" in refusal("analyze", result, "-o", tmp_path, settings=settings)
+
 
 @pytest.mark.parametrize("gating", ["flow", "tissue", "trigger"])
 def test_pulsatility(tmp_path, gating):
