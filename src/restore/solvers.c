@@ -8,15 +8,15 @@
 typedef struct {
     size_t stride;
     int size;
-    float complex turn;
+    double complex turn;
 } difference;
 
-static inline difference difference_along(const ulm_echo_model *m, int axis) {
+static difference difference_along(const ulm_echo_model *m, int axis) {
     const ulm_beamform_job *job = &m->das->job;
     const double cycles =
         axis == ULM_Z ? 2 * job->grid.step_m[axis] / ulm_wavelength(job->acquisition) : 0;
     return (difference){ulm_box_index(m->box, axis == 0, axis == 1, axis == 2), m->box.size[axis],
-                        (float complex)ulm_turn(-cycles)};
+                        ulm_turn(-cycles)};
 }
 
 static bool has_next(difference d, size_t voxel) {
@@ -26,7 +26,7 @@ static bool has_next(difference d, size_t voxel) {
 static ulm_lanes difference_at(difference d, const ulm_lanes *x, size_t voxel) {
     ulm_lanes out;
     ULM_EACH_LANE(l)
-    out.frame[l] = d.turn * x[voxel + d.stride].frame[l] - x[voxel].frame[l];
+    out.frame[l] = (float complex)d.turn * x[voxel + d.stride].frame[l] - x[voxel].frame[l];
     return out;
 }
 
@@ -34,7 +34,7 @@ static void add_adjoint(difference d, float weight, const ulm_lanes *value, size
                         ulm_lanes *out) {
     ULM_EACH_LANE(l) {
         out[voxel].frame[l] -= weight * value->frame[l];
-        out[voxel + d.stride].frame[l] += weight * conjf(d.turn) * value->frame[l];
+        out[voxel + d.stride].frame[l] += weight * conjf((float complex)d.turn) * value->frame[l];
     }
 }
 
