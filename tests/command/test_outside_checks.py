@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from program import beamform, correlation, run, score, table
+from program import beamform, correlation, run, score, slow, table
 
 CROSSED = [[a, 0] for a in (-6, -2, 2, 6)] + [[0, a] for a in (-6, -2, 2, 6)]
 
@@ -26,10 +26,11 @@ def without_tissue(volumes):
     ("name", "f_number", "changes"),
     [
         ("matrix", 1.0, ["elements=16", "noise_db=0"]),
-        (
+        pytest.param(
             "row-column",
             0.7,
             ["elements=20", "noise_db=-2", f"angles_deg={CROSSED}"],
+            marks=slow,
         ),
     ],
 )

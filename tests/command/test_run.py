@@ -13,6 +13,7 @@ from program import (
     run,
     score,
     simulate,
+    slow,
     table,
     vasculum,
 )
@@ -40,7 +41,11 @@ LINEAR["region"] = [[-0.003, 0.003], [0, 0], [0.004, 0.009]]
         LARGER | {"rf": True},
         LARGER | {"focus": -0.008},
         LARGER | {"firings_per_angle": 10, "angles_deg": [[-2, 0], [2, 0]], "noise_db": 0},
-        LARGER | {"center_frequency": 15e6, "pitch": 1.2e-4, "elements": 28, "frame_rate": 1000},
+        pytest.param(
+            LARGER
+            | {"center_frequency": 15e6, "pitch": 1.2e-4, "elements": 28, "frame_rate": 1000},
+            marks=slow,
+        ),
         LINEAR,
     ],
     ids=["matrix", "row-column", "rf", "diverging", "multiplexed", "15 MHz", "2D"],
@@ -73,7 +78,9 @@ def test_other_localizers_and_compoundings_find_most_bubbles(settings, row_colum
     assert figures["rmse_wavelengths"] < 0.1
 
 
-@pytest.mark.parametrize(("probe", "firing_rate"), [({}, 2500), (ROW_COLUMN, 8000)])
+@pytest.mark.parametrize(
+    ("probe", "firing_rate"), [pytest.param({}, 2500, marks=slow), (ROW_COLUMN, 8000)]
+)
 def test_fast_axial_bubbles_survive_motion_between_firings(probe, firing_rate, tmp_path):
     fast = LARGER | probe | {"peak_speed": [0.03, 0.05], "vessels": 3, "bubbles": 4}
     frozen = simulate(tmp_path / "frozen", **fast)
