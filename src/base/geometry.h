@@ -60,6 +60,18 @@ static inline double ulm_distance(const double a[3], const double b[3]) {
     return ulm_length((double[]){a[0] - b[0], a[1] - b[1], a[2] - b[2]});
 }
 
+/** Scales it to length 1, unless it has none. */
+static inline void ulm_normalize(double a[3]) {
+    const double length = ulm_length(a);
+    ULM_EACH_AXIS (k)
+        a[k] /= length > 0 ? length : 1;
+}
+
+static inline void ulm_cross(const double a[3], const double b[3], double out[3]) {
+    ULM_EACH_AXIS (k)
+        out[k] = a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3];
+}
+
 static inline size_t ulm_divide_up(size_t count, size_t by) {
     return (count + by - 1) / by;
 }

@@ -97,16 +97,12 @@ static ulm_key parent_of(ulm_key key) {
                       ulm_key_along(key, 2) / 2, ulm_key_along(key, ULM_KEY_FRAME));
 }
 
-static int by_key(const void *a, const void *b) {
-    return ULM_ORDER(*(const ulm_key *)a, *(const ulm_key *)b);
-}
-
 ulm_wiring ulm_wire_coarser(const GArray *sites, GArray *coarse_sites) {
     const ulm_key *keys = ULM_ITEMS(sites, ulm_key);
     ulm_key *parents = ULM_ITEMS(g_array_set_size(coarse_sites, sites->len), ulm_key);
     for (guint i = 0; i < sites->len; i++)
         parents[i] = parent_of(keys[i]);
-    g_array_sort(coarse_sites, by_key);
+    g_array_sort(coarse_sites, ulm_order_numbers);
     guint distinct = 0;
     for (guint i = 0; i < sites->len; i++)
         if (distinct == 0 || parents[i] != parents[distinct - 1])

@@ -82,8 +82,9 @@ static view view_of(ulm_box box, ulm_per_lane noise, const ulm_lanes *images) {
                             *scratch = ULM_BUFFER(ulm_per_lane, n);
     ulm_per_lane *f = w.features;
     for (size_t v = 0; v < n; v++) {
-        ULM_EACH_LANE(l)
-        power[v].lane[l] = ulm_power(images[v].frame[l]) / (noise.lane[l] * noise.lane[l]) + 0.25F;
+        ULM_EACH_LANE (l)
+            power[v].lane[l] =
+                ulm_power(images[v].frame[l]) / (noise.lane[l] * noise.lane[l]) + 0.25F;
         f[3 * n + v] = ulm_in_all_lanes(box.size[0] > 1 && box.size[1] > 1 ? 0.5 : -0.5);
     }
     take_logs(power, n, f);

@@ -14,8 +14,8 @@ typedef struct {
 
 static inline ulm_per_lane ulm_in_all_lanes(double value) {
     ulm_per_lane all;
-    ULM_EACH_LANE(l)
-    all.lane[l] = (float)value;
+    ULM_EACH_LANE (l)
+        all.lane[l] = (float)value;
     return all;
 }
 

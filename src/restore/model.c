@@ -52,7 +52,7 @@ static void make_filters(ulm_echo_model *m, const ulm_pulse *pulse) {
     g_autofree double complex *once = g_malloc0_n(2 * (size_t)reach + 1, sizeof *once);
     g_autofree double complex *twice = g_malloc0_n(4 * (size_t)reach + 1, sizeof *twice);
     for (int lag = -reach; lag <= reach; lag++)
-        once[reach + lag] = ulm_pulse_response(pulse, 0.5, -lag / baseband->rate_hz) /
+        once[reach + lag] = ulm_pulse_response(pulse, -lag / baseband->rate_hz) /
                             baseband->rate_hz * (1 - pow(lag / (reach + 1.0), 4));
     for (int i = 0; i <= 2 * reach; i++)
         for (int j = 0; j <= 2 * reach; j++)
@@ -135,8 +135,8 @@ static void spread_shot(const ulm_echo_model *m, size_t shot, const ulm_lanes *i
         const uint32_t *members = m->members + t * ULM_TILE_VOXELS;
         ulm_lanes values[ULM_TILE_VOXELS];
         for (size_t v = 0; v < ULM_TILE_VOXELS; v++)
-            ULM_EACH_LANE(l)
-        values[v].frame[l] = m->gains[members[v]] * image[members[v]].frame[l];
+            ULM_EACH_LANE (l)
+                values[v].frame[l] = m->gains[members[v]] * image[members[v]].frame[l];
         m->das->kernels->delay_and_spread(&m->setup, tile, m->das->near,
                                           receivers_of(m, tile, shot, echoes), values);
     }
@@ -193,8 +193,8 @@ static double largest_eigenvalue(const ulm_echo_model *m) {
                          *y = ULM_BUFFER(ulm_lanes, m->voxels);
     ulm_random random = {1};
     for (size_t i = 0; i < m->voxels; i++)
-        ULM_EACH_LANE(l)
-    x[i].frame[l] = (float)ulm_uniform(&random, -1, 1);
+        ULM_EACH_LANE (l)
+            x[i].frame[l] = (float)ulm_uniform(&random, -1, 1);
     for (int round = 0; round < 2; round++) {
         ulm_model_normal(m, x, y);
         ulm_model_normal(m, y, x);
@@ -202,8 +202,8 @@ static double largest_eigenvalue(const ulm_echo_model *m) {
     const ulm_per_lane after = ulm_lanes_dot(x, x, m->voxels),
                        before = ulm_lanes_dot(y, y, m->voxels);
     double largest = 1e-6;
-    ULM_EACH_LANE(l)
-    largest = fmax(largest, sqrtf(after.lane[l] / before.lane[l]));
+    ULM_EACH_LANE (l)
+        largest = fmax(largest, sqrtf(after.lane[l] / before.lane[l]));
     return 1.3 * largest;
 }
 

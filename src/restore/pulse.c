@@ -122,9 +122,9 @@ double ulm_pulse_reach(const ulm_pulse *pulse) {
     return fmin(2.2 / width_hz, 12 / pulse->half_band_hz);
 }
 
-double complex ulm_pulse_response(const ulm_pulse *pulse, double exponent, double time_s) {
+double complex ulm_pulse_response(const ulm_pulse *pulse, double time_s) {
     double complex sum = 0;
     for (int i = 0; i < ULM_SPECTRUM_POINTS; i++)
-        sum += pow(pulse->power[i], exponent) * ulm_turn(ulm_spectrum_offset(pulse, i) * time_s);
+        sum += sqrt(pulse->power[i]) * ulm_turn(ulm_spectrum_offset(pulse, i) * time_s);
     return sum * 2 * pulse->half_band_hz / ULM_SPECTRUM_POINTS;
 }

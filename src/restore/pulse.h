@@ -37,9 +37,8 @@ void ulm_echo_spectrum_add(ulm_echo_spectrum *spectrum, const ulm_lanes *samples
 /** Its echo density is 0 if all was silent. */
 ulm_pulse ulm_pulse_of(const ulm_echo_spectrum *spectrum);
 
-/** The impulse response of the pulse's amplitude (an exponent of 1/2) or of its power (1), per
- * second. */
-double complex ulm_pulse_response(const ulm_pulse *pulse, double exponent, double time_s);
+/** Its impulse response, per second. */
+double complex ulm_pulse_response(const ulm_pulse *pulse, double time_s);
 
-/** How long either lasts to each side. */
+/** How long that lasts to each side. */
 double ulm_pulse_reach(const ulm_pulse *pulse);

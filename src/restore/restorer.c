@@ -115,10 +115,10 @@ static void store(const ulm_restorer *r, const ulm_lanes *x, const ulm_volumes *
             const size_t place = ulm_box_index(r->inner, i, y, z);
             float complex mean = 0;
             float squares = 0;
-            ULM_EACH_LANE(l)
-            mean += value->frame[l] / ULM_LANE_FRAMES;
-            ULM_EACH_LANE(l)
-            squares += ulm_power(value->frame[l] - mean) / (ULM_LANE_FRAMES - 1);
+            ULM_EACH_LANE (l)
+                mean += value->frame[l] / ULM_LANE_FRAMES;
+            ULM_EACH_LANE (l)
+                squares += ulm_power(value->frame[l] - mean) / (ULM_LANE_FRAMES - 1);
             for (size_t f = 0; f < target->frames; f++)
                 ulm_volume(target, f, 0)[place] =
                     (float)r->noise * (sampled ? mean : value->frame[f]);

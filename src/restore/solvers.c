@@ -25,14 +25,14 @@ static bool has_next(difference d, size_t voxel) {
 
 static ulm_lanes difference_at(difference d, const ulm_lanes *x, size_t voxel) {
     ulm_lanes out;
-    ULM_EACH_LANE(l)
-    out.frame[l] = (float complex)d.turn * x[voxel + d.stride].frame[l] - x[voxel].frame[l];
+    ULM_EACH_LANE (l)
+        out.frame[l] = (float complex)d.turn * x[voxel + d.stride].frame[l] - x[voxel].frame[l];
     return out;
 }
 
 static void add_adjoint(difference d, float weight, const ulm_lanes *value, size_t voxel,
                         ulm_lanes *out) {
-    ULM_EACH_LANE(l) {
+    ULM_EACH_LANE (l) {
         out[voxel].frame[l] -= weight * value->frame[l];
         out[voxel + d.stride].frame[l] += weight * conjf((float complex)d.turn) * value->frame[l];
     }
@@ -50,8 +50,8 @@ static void apply(const ulm_system *s, const ulm_lanes *x, ulm_lanes *out) {
 }
 
 static ulm_per_lane ratio(ulm_per_lane a, ulm_per_lane b, float sign) {
-    ULM_EACH_LANE(l)
-    a.lane[l] = b.lane[l] > 0 ? sign * a.lane[l] / b.lane[l] : 0;
+    ULM_EACH_LANE (l)
+        a.lane[l] = b.lane[l] > 0 ? sign * a.lane[l] / b.lane[l] : 0;
     return a;
 }
 
@@ -109,12 +109,12 @@ static void update_edges(const difference d[3], float penalty, const ulm_lanes *
     ulm_lanes w[3];
     ULM_EACH_AXIS (k) {
         w[k] = has_next(d[k], v) ? difference_at(d[k], x, v) : (ulm_lanes){0};
-        ULM_EACH_LANE(l)
-        squares[l] += ulm_power(w[k].frame[l] += state[0][k].frame[l]);
+        ULM_EACH_LANE (l)
+            squares[l] += ulm_power(w[k].frame[l] += state[0][k].frame[l]);
     }
     ULM_EACH_AXIS (k) {
         ulm_lanes change;
-        ULM_EACH_LANE(l) {
+        ULM_EACH_LANE (l) {
             const float kept = fmaxf(1 - threshold / sqrtf(squares[l] + 1e-30F), 0);
             state[0][k].frame[l] = (1 - kept) * w[k].frame[l];
             change.frame[l] = (2 * kept - 1) * w[k].frame[l] - state[1][k].frame[l];
@@ -148,9 +148,9 @@ void ulm_solve_pnp(const ulm_problem *p, ulm_lanes *x) {
     g_autofree ulm_lanes *residual = ULM_BUFFER(ulm_lanes, n);
     for (int i = 0; i < p->iterations; i++) {
         ulm_per_lane noise;
-        ULM_EACH_LANE(l)
-        noise.lane[l] =
-            (float)(lowest * pow(1 + peak.lane[l] * lowest, 1 - (i + 1.0) / p->iterations));
+        ULM_EACH_LANE (l)
+            noise.lane[l] =
+                (float)(lowest * pow(1 + peak.lane[l] * lowest, 1 - (i + 1.0) / p->iterations));
         ulm_misfit(p, x, residual);
         ulm_conjugate_gradients(&(ulm_system){p->model, p->ridge}, 4, x, residual);
         ulm_denoise_images(p->parameters, p->model->box, noise, x);

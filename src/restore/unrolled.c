@@ -26,16 +26,16 @@ static round_rule rule_of(const ulm_problem *p, int round, ulm_per_lane log_peak
         values[kind] = pace * p->parameters[parameter_at(kind, round)];
     round_rule rule = {exp(values[STEP]) / p->model->largest,
                        round / (round + 3.0) + values[MOMENTUM] / 3};
-    ULM_EACH_LANE(l)
-    rule.threshold.lane[l] = (float)(rule.step * ULM_L1_WEIGHT *
-                                     exp(values[LEVEL] + values[SHARE] / 3 * log_peak.lane[l]));
+    ULM_EACH_LANE (l)
+        rule.threshold.lane[l] = (float)(rule.step * ULM_L1_WEIGHT *
+                                         exp(values[LEVEL] + values[SHARE] / 3 * log_peak.lane[l]));
     return rule;
 }
 
 static ulm_per_lane log_peak_of(const ulm_problem *p) {
     ulm_per_lane peak = ulm_lanes_peak(p->b, p->model->voxels);
-    ULM_EACH_LANE(l)
-    peak.lane[l] = logf(1 + peak.lane[l] / (float)ULM_L1_WEIGHT);
+    ULM_EACH_LANE (l)
+        peak.lane[l] = logf(1 + peak.lane[l] / (float)ULM_L1_WEIGHT);
     return peak;
 }
 
@@ -69,7 +69,7 @@ static ulm_per_lane unshrink(const ulm_lanes *stepped, ulm_per_lane threshold, s
                              ulm_lanes *blame) {
     ulm_per_lane by_threshold = {0};
     for (size_t i = 0; i < count; i++)
-        ULM_EACH_LANE(l) {
+        ULM_EACH_LANE (l) {
             const float size = sqrtf(ulm_power(stepped[i].frame[l]) + 1e-30F),
                         lost = threshold.lane[l] / size;
             const float complex unit = stepped[i].frame[l] / size;
@@ -93,7 +93,7 @@ static void go_back(const ulm_problem *p, const record *records, ulm_lanes *blam
         ulm_lanes_add(blame, ulm_in_all_lanes(-rule.step), ahead, n, ahead);
         const ulm_per_lane with_last = ulm_lanes_dot(ahead, records[i - 1].x, n),
                            with_older = ulm_lanes_dot(ahead, records[i - 2].x, n);
-        ULM_EACH_LANE(l) {
+        ULM_EACH_LANE (l) {
             const double by[KINDS] = {rule.step * by_step.lane[l] + by_threshold.lane[l],
                                       (with_last.lane[l] - with_older.lane[l]) / 3,
                                       by_threshold.lane[l],
@@ -123,7 +123,7 @@ double ulm_unrolled_loss(const ulm_problem *p, const ulm_lanes *truth, float *gr
                        energies = ulm_lanes_dot(truth, truth, n);
     ulm_per_lane scale;
     double loss = 0;
-    ULM_EACH_LANE(l) {
+    ULM_EACH_LANE (l) {
         loss += logf((errors.lane[l] + 1) / (energies.lane[l] + 1)) / ULM_LANE_FRAMES;
         scale.lane[l] = 2 / (errors.lane[l] + 1) / ULM_LANE_FRAMES;
     }

@@ -13,14 +13,6 @@ typedef struct {
     bool backwards;
 } vessel;
 
-static void cross(const double a[3], const double b[3], double out[3]) {
-    ULM_EACH_AXIS (k)
-        out[k] = a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3];
-    const double length = ulm_length(out);
-    ULM_EACH_AXIS (k)
-        out[k] /= length;
-}
-
 /* A point of the streamline that keeps `offset_m` from the centre line. */
 static void point_at(const vessel *v, double s, const double offset_m[2], double point_m[3]) {
     const double r = 1 - s;
@@ -31,8 +23,10 @@ static void point_at(const vessel *v, double s, const double offset_m[2], double
         point_m[k] = r * r * (r * a + 3 * s * b) + s * s * (3 * r * c + s * d);
         tangent[k] = r * r * (b - a) + 2 * r * s * (c - b) + s * s * (d - c);
     }
-    cross(tangent, (double[]){v->across == 0, v->across == 1, v->across == 2}, side);
-    cross(tangent, side, up);
+    ulm_cross(tangent, (double[]){v->across == 0, v->across == 1, v->across == 2}, side);
+    ulm_normalize(side);
+    ulm_cross(tangent, side, up);
+    ulm_normalize(up);
     ULM_EACH_AXIS (k)
         point_m[k] += (v->aside_m + offset_m[0]) * side[k] + (v->flat ? 0 : offset_m[1] * up[k]);
 }

@@ -67,7 +67,7 @@ static void draw_points(ulm_random *random, ulm_box box, double power, int lane,
 static ulm_lanes *draw_images(ulm_random *random, ulm_box box, double lowest_db,
                               double highest_db) {
     ulm_lanes *images = ULM_BUFFER(ulm_lanes, ulm_box_voxels(box));
-    ULM_EACH_LANE(l) {
+    ULM_EACH_LANE (l) {
         const double power = from_db(random, lowest_db, highest_db);
         draw_tissue(random, box, power, l, images);
         draw_points(random, box, fmax(power, 0.1), l, images);

@@ -53,11 +53,11 @@ Test(restore, the_adjoint_passes_the_inner_product_test) {
         ulm_model_echoes(&b.model, x, hx);
         ulm_model_adjoint(&b.model, y, hy);
         const ulm_per_lane energy = ulm_lanes_dot(hx, hx, m);
-        ULM_EACH_LANE(l)
-        expect_near(ulm_lanes_dot(hx, y, m).lane[l], ulm_lanes_dot(x, hy, n).lane[l],
-                    1e-5 * energy.lane[l]);
+        ULM_EACH_LANE (l)
+            expect_near(ulm_lanes_dot(hx, y, m).lane[l], ulm_lanes_dot(x, hy, n).lane[l],
+                        1e-5 * energy.lane[l]);
         ulm_model_normal(&b.model, x, hy);
-        ULM_EACH_LANE(l) {
+        ULM_EACH_LANE (l) {
             expect_near(ulm_lanes_dot(x, hy, n).lane[l], energy.lane[l], 2e-3 * energy.lane[l]);
             cr_expect(energy.lane[l] > 0.3 * (double)n, "the diagonal is about 1");
         }
